@@ -1,0 +1,1 @@
+"""The `light-yolo` command: one module per subcommand, each with `add_arguments` and `run`."""

@@ -1,0 +1,1 @@
+"""Detections, pixel formats and geometry. Needs only NumPy, OpenCV and Pillow."""

@@ -1,0 +1,37 @@
+"""Writing results without losing earlier ones, and finding the files that ship with the package."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import OutputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` in one step, so a kill keeps the old file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{path.name}")
+    try:
+        yield scratch
+        with scratch.open("rb") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def refuse_existing(*paths: Path, overwrite: bool) -> None:
+    for path in paths:
+        if path.exists() and not overwrite:
+            raise OutputError(f"{path} exists: choose another name, or pass --overwrite")
+
+
+def shipped(folder: str) -> Path:
+    """Return `models` or `config`: beside the package in a checkout, else under share/."""
+    package = Path(__file__).resolve().parents[1]
+    for root in (package.parent, *(prefix / "share" / package.name for prefix in package.parents)):
+        if (root / "package.xml").is_file() and (root / folder).is_dir():
+            return root / folder
+    raise FileNotFoundError(f"share/{package.name}/{folder} is missing: reinstall the package")

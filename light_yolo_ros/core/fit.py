@@ -1,0 +1,71 @@
+"""How a frame is fitted to the network's input, and how boxes are taken back."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .boxes import areas, suppress
+from .detections import Detections, Floats, Image, Size, size_wh
+
+STRIDE = 32
+PAD_VALUE = 114
+MAX_CANDIDATES = 10_000
+
+
+@dataclass(frozen=True)
+class Fit:
+    source_wh: Size
+    input_wh: Size
+    scaled_wh: Size  # the part of the input that the frame fills
+    offset_xy: Size = (0, 0)
+
+    @classmethod
+    def stretch(cls, source_wh: Size, size: int) -> "Fit":
+        """Scale the longer side to `size` and the other to the nearest whole stride."""
+        scale = size / max(source_wh) / STRIDE
+        width, height = (max(1, int(side * scale + 0.5)) * STRIDE for side in source_wh)
+        return cls(source_wh, (width, height), (width, height))
+
+    @classmethod
+    def letterbox(cls, source_wh: Size, limit_wh: Size, *, smallest: bool) -> "Fit":
+        """Keep the aspect and centre the frame in `limit_wh`, or in the least that holds it."""
+        scale = min(limit / side for limit, side in zip(limit_wh, source_wh, strict=True))
+        width, height = (max(1, round(side * scale)) for side in source_wh)
+        if smallest:
+            limit_wh = (width + -width % STRIDE, height + -height % STRIDE)
+        offset_xy = ((limit_wh[0] - width) // 2, (limit_wh[1] - height) // 2)
+        return cls(source_wh, limit_wh, (width, height), offset_xy)
+
+    def apply(self, image: Image) -> Image:
+        if size_wh(image) != self.scaled_wh:
+            image = np.asarray(cv2.resize(image, self.scaled_wh))
+        if self.scaled_wh != self.input_wh:
+            left, top = self.offset_xy
+            right, bottom = np.subtract(self.input_wh, self.scaled_wh) - self.offset_xy
+            image = np.asarray(
+                cv2.copyMakeBorder(
+                    image, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(PAD_VALUE,) * 3
+                )
+            )
+        return np.ascontiguousarray(image)
+
+    def to_source(self, xyxy: Floats) -> Floats:
+        limit = np.array(self.source_wh * 2, np.float32)
+        scale = limit / np.array(self.scaled_wh * 2, np.float32)
+        moved = (xyxy - np.array(self.offset_xy * 2, np.float32)) * scale
+        return np.minimum(np.maximum(moved, 0), limit)
+
+    def detections(
+        self, columns: Floats, score_threshold: float, iou_threshold: float
+    ) -> Detections:
+        """Turn a network's (4 + classes, anchors) output into boxes in the source frame."""
+        best = columns[4] if len(columns) == 5 else columns[4:].max(axis=0)
+        anchors = np.flatnonzero(best >= score_threshold)
+        if len(anchors) > MAX_CANDIDATES:
+            anchors = anchors[np.argsort(-best[anchors])[:MAX_CANDIDATES]]
+        rows = columns[:, anchors].T
+        candidates = Detections(rows[:, :4], best[anchors], rows[:, 4:].argmax(axis=1))
+        kept = suppress(candidates, iou_threshold)
+        xyxy = self.to_source(kept.xyxy)
+        return Detections(xyxy, kept.scores, kept.class_ids)[areas(xyxy) > 0]

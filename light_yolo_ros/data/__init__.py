@@ -1,0 +1,1 @@
+"""Labelled sets, image folders, videos and simulated scenes."""

@@ -1,0 +1,34 @@
+"""One reader per label format. Each has `recognises(path)` and `splits(path)`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ...errors import DataError
+from ..labels import LabelledSet
+from . import acfr, coco, voc, yolo
+
+__all__ = ["read_split", "splits"]
+
+
+def splits(path: Path) -> dict[str, Callable[[], LabelledSet]]:
+    """Return a reader for each of `train`, `val` and `test` that exists, or else for `all`."""
+    if not path.exists():
+        raise DataError(f"{path} does not exist")
+    for reader in (acfr, voc, yolo, coco):
+        if reader.recognises(path):
+            return dict(reader.splits(path))
+    raise DataError(f"{path} is not in the YOLO, COCO, Pascal VOC or ACFR layout: see docs/data.md")
+
+
+def read_split(path: Path, *preferred: str) -> LabelledSet:
+    """Read the first of the `preferred` splits that the set has."""
+    available = splits(path)
+    for name in preferred:
+        if name in available:
+            found = available[name]()
+            if not found.labelled().samples:
+                raise DataError(f"the {name} split of {path} has no labelled images")
+            return found
+    raise DataError(
+        f"{path} has no {' or '.join(preferred)} split; it has: {', '.join(available) or 'none'}"
+    )

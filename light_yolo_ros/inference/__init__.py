@@ -1,0 +1,1 @@
+"""Model files, the back ends that run them, and the Detector."""

@@ -1,0 +1,18 @@
+"""The networks, in PyTorch."""
+
+from .blocks import fuse
+from .network import Deployed, Network, Predictions
+from .weights import ARCHITECTURES, build, load_weights, read_tensors, save_weights, write_tensors
+
+__all__ = [
+    "ARCHITECTURES",
+    "Deployed",
+    "Network",
+    "Predictions",
+    "build",
+    "fuse",
+    "load_weights",
+    "read_tensors",
+    "save_weights",
+    "write_tensors",
+]

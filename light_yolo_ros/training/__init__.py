@@ -1,0 +1,1 @@
+"""Training, export and quantisation. Needs the `train` extra."""

@@ -1,0 +1,76 @@
+"""Task-aligned assignment (Feng et al., 2021) and the CIoU loss (Zheng et al., 2020)."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..networks import Predictions
+
+ANCHORS_PER_OBJECT = 10
+SCORE_POWER, IOU_POWER = 0.5, 6.0
+BOX_GAIN, SCORE_GAIN = 6.0, 1.0
+# Half the finest stride: even the smallest object then has an anchor to learn it.
+MIN_REACH = 4.0
+EPSILON = 1e-9
+
+
+class Assignment(NamedTuple):
+    targets: Tensor  # (batch, anchors, 6): the object that each anchor learns
+    quality: Tensor  # (batch, anchors): the score it should give; 0 for background
+
+
+def iou(a: Tensor, b: Tensor) -> Tensor:
+    """Overlap of boxes whose first axis holds left, top, right, bottom."""
+    shared_wh = (torch.minimum(a[2:], b[2:]) - torch.maximum(a[:2], b[:2])).clamp(min=0)
+    shared = shared_wh[0] * shared_wh[1]
+    both = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1])
+    return shared / (both - shared + EPSILON)
+
+
+def complete_iou(a: Tensor, b: Tensor) -> Tensor:
+    overlap = iou(a, b)
+    hull_wh = torch.maximum(a[2:], b[2:]) - torch.minimum(a[:2], b[:2])
+    offset_xy = (a[:2] + a[2:] - b[:2] - b[2:]) / 2
+    distance = offset_xy.square().sum(0) / (hull_wh.square().sum(0) + EPSILON)
+    slant_a, slant_b = (torch.atan((x[2] - x[0]) / (x[3] - x[1] + 1e-4)) for x in (a, b))
+    aspect = 4 / math.pi**2 * (slant_a - slant_b).square()
+    balance = (aspect / (1 - overlap + aspect + 1e-6)).detach()
+    return overlap - distance - balance * aspect
+
+
+@torch.no_grad()
+def assign(predictions: Predictions, targets: Tensor) -> Assignment:
+    """Give each object the anchors inside it whose score and box already agree best with it."""
+    truth = targets[..., :4].permute(2, 0, 1)[..., None]  # (4, batch, objects, 1)
+    class_ids = targets[..., 4].long()[..., None]
+    centre, reach = (truth[:2] + truth[2:]) / 2, ((truth[2:] - truth[:2]) / 2).clamp(min=MIN_REACH)
+    inside = ((predictions.anchor_xy[:, None, None] - centre).abs() <= reach).all(0)
+    overlap = iou(truth, predictions.xyxy.transpose(0, 1)[:, :, None]) * (inside & (class_ids >= 0))
+    scores = predictions.logits.sigmoid().gather(1, class_ids.clamp(min=0).expand_as(overlap))
+    alignment = scores**SCORE_POWER * overlap**IOU_POWER
+
+    cutoff = alignment.topk(ANCHORS_PER_OBJECT, dim=2).values[..., -1:]
+    contested = overlap * ((alignment >= cutoff) & (alignment > 0))
+    best_overlap, owner = contested.max(1)
+    objects = torch.arange(targets.shape[1], device=targets.device)[:, None]
+    owned = (owner[:, None] == objects) & (best_overlap[:, None] > 0)
+
+    # An object's best anchor should score its best IoU, and the others in proportion.
+    alignment = alignment * owned
+    ceiling = (overlap * owned).amax(2, keepdim=True)
+    quality = alignment / alignment.amax(2, keepdim=True).clamp(min=1e-30) * ceiling
+    return Assignment(targets.gather(1, owner[..., None].expand(-1, -1, 6)), quality.amax(1))
+
+
+def detection_loss(predictions: Predictions, targets: Tensor) -> Tensor:
+    """Return the box loss and the score loss."""
+    matched, quality = assign(predictions, targets)
+    classes = torch.arange(predictions.logits.shape[1], device=targets.device)[:, None]
+    wanted = (matched[:, None, :, 4] == classes) * quality[:, None]
+    score = functional.binary_cross_entropy_with_logits(predictions.logits, wanted, reduction="sum")
+    fit = complete_iou(predictions.xyxy.transpose(0, 1), matched[..., :4].permute(2, 0, 1))
+    box = ((1 - fit) * quality * matched[..., 5]).sum()
+    return torch.stack((BOX_GAIN * box, SCORE_GAIN * score)) / quality.sum().clamp(min=1)
