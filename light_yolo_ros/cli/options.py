@@ -1,0 +1,49 @@
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ..inference.backends import BACKENDS, PRECISIONS
+from ..inference.detector import DEFAULT_MODEL, Detector
+
+Number = TypeVar("Number", int, float)
+
+SOURCE_HELP = "an image, a folder, a video, a webcam's number, or `orchard` for the simulation"
+_DETECTOR_OPTIONS: dict[str, dict[str, Any]] = {
+    "device": {"help": "auto, cpu, cuda or cuda:N"},
+    "backend": {"choices": ("auto", *BACKENDS)},
+    "precision": {"choices": PRECISIONS},
+    "threads": {"type": int, "help": "CPU threads; 0 is every core"},
+    "score_threshold": {"type": float, "help": "default: the model's own"},
+    "iou_threshold": {"type": float, "help": "default: the model's own"},
+    "tile_size": {"type": int, "help": "also detect in tiles of this many pixels"},
+}
+
+
+
+def positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
+    def positive_number(text: str) -> Number:
+        if not (value := kind(text)) > 0:
+            raise ValueError(text)
+        return value
+
+    return positive_number
+
+
+def add_detector_options(parser: argparse.ArgumentParser, **model: Any) -> None:
+    group = parser.add_argument_group("detector")
+    described = {"default": DEFAULT_MODEL, "help": "a shipped model's name, or an ONNX file"}
+    group.add_argument("--model", **{**described, **model})
+    for name, settings in _DETECTOR_OPTIONS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **settings)
+
+
+def detector_settings(options: argparse.Namespace) -> dict[str, Any]:
+    """The settings that were given, under the names that Detector and the node both use."""
+    given = {name: getattr(options, name) for name in ("model", *_DETECTOR_OPTIONS)}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def make_detector(options: argparse.Namespace) -> Detector:
+    return Detector(**detector_settings(options))

@@ -1,0 +1,89 @@
+"""Frames from an image, a folder, a video, a webcam or the simulated orchard."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..core.detections import Image
+from ..core.pixels import check_size
+from ..errors import DataError
+from .images import IMAGE_SUFFIXES, find_images, read_image
+from .orchard import Orchard
+
+SIMULATED = "orchard"
+SIMULATED_RATE = 15.0
+STILL_RATE = 5.0
+VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm")
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str  # a relative path, unique within its source
+    read: Callable[[], Image]  # raises DataError for a file that is damaged
+
+
+@dataclass(frozen=True)
+class Source:
+    frames: Iterator[Frame]
+    rate: float  # frames a second
+    count: int | None = None  # None: endless, or not known
+
+
+def open_source(name: str) -> Source:
+    path = Path(name).expanduser()
+    if name == SIMULATED:
+        return Source(_simulated(), SIMULATED_RATE)
+    if re.fullmatch(r"/dev/video\d+", name) or (name.isdecimal() and not path.exists()):
+        return _capture(cv2.VideoCapture(int(name.removeprefix("/dev/video"))), name, is_live=True)
+    if path.is_dir():
+        if not (paths := find_images(path)):
+            raise DataError(f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)})")
+        return _stills(paths, path)
+    if not path.is_file():
+        raise DataError(f"{name} does not exist")
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return _stills([path], path.parent)
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return _capture(cv2.VideoCapture(str(path.resolve())), path.name, is_live=False)
+    raise DataError(f"{path} is not an image or a video ({', '.join(IMAGE_SUFFIXES + VIDEO_SUFFIXES)})")
+
+
+def _stills(paths: list[Path], root: Path) -> Source:
+    frames = (Frame(p.relative_to(root).as_posix(), partial(read_image, p)) for p in paths)
+    return Source(frames, STILL_RATE, len(paths))
+
+
+def _simulated() -> Iterator[Frame]:
+    orchard = Orchard()
+    for index in itertools.count():
+        yield _ready(f"{SIMULATED}/{index:06}.jpg", orchard.at(index / SIMULATED_RATE).image)
+
+
+def _capture(capture: cv2.VideoCapture, name: str, is_live: bool) -> Source:
+    if not capture.isOpened():
+        raise DataError(f"cannot open {name} as a {'camera' if is_live else 'video'}")
+    check_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+    stated = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
+
+    def frames() -> Iterator[Frame]:
+        for index in itertools.count():
+            is_read, image = capture.read()
+            if not is_read:
+                # Containers estimate their length, so a few missing frames mean nothing.
+                if is_live or not index or index < 0.95 * stated - 1:
+                    raise DataError(f"{name} broke off after {index} frames")
+                return
+            yield _ready(f"{Path(name).name}/{index:06}.jpg", np.asarray(image))
+
+    rate = capture.get(cv2.CAP_PROP_FPS)
+    return Source(frames(), rate if rate > 0 else 30.0, stated or None)
+
+
+def _ready(name: str, image: Image) -> Frame:
+    return Frame(name, lambda: image)

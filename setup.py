@@ -1,0 +1,48 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+PACKAGE = "light_yolo_ros"
+SHARED = {
+    "launch": "launch/*.py",
+    "config": "config/*.*",
+    "config/recipes": "config/recipes/*.yaml",
+    "models": "models/*.*",
+}
+
+setup(
+    name=PACKAGE,
+    version="0.1.0",
+    description="A fast mango and parcel detector node for ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        *((f"share/{PACKAGE}/{folder}", glob(pattern)) for folder, pattern in SHARED.items()),
+    ],
+    install_requires=[
+        "faster-coco-eval>=1.6",
+        "numpy>=1.21",
+        "onnxruntime>=1.16",
+        "opencv-python-headless>=4.5",
+        "pillow>=9",
+        "psutil>=5.9",
+        "pyyaml>=5.4",
+        "tqdm>=4.57",
+    ],
+    extras_require={
+        "openvino": ["openvino>=2024.4; platform_machine == 'x86_64'"],
+        "cuda": ["safetensors>=0.4", "torch>=2.3"],
+        "train": ["matplotlib", "msgspec", "onnx", "onnxscript", "safetensors>=0.4", "torch>=2.9"],
+        "teacher": ["transformers"],
+        "test": ["hypothesis", "mypy", "pytest", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"detector_node = {PACKAGE}.ros.main:main",
+            f"light-yolo = {PACKAGE}.cli.main:main",
+        ]
+    },
+)
