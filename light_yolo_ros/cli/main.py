@@ -10,10 +10,15 @@ from collections.abc import Sequence
 from tqdm import tqdm
 
 from ..errors import LightYoloError
-from . import train
+from . import bench, demo, detect, export, replay, train
 
 COMMANDS = {
+    "demo": demo,
+    "detect": detect,
+    "replay": replay,
     "train": train,
+    "export": export,
+    "bench": bench,
 }
 
 
@@ -32,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except ModuleNotFoundError as error:
-        message = f"it needs the Python package {error.name}: docs/install.md lists the extras"
+        message = f"it needs {error.name}: run it through scripts/run, or see docs/install.md"
     except (LightYoloError, OSError) as error:
         message = str(error)
     print(f"light-yolo {options.command}: {message}", file=sys.stderr)

@@ -58,6 +58,12 @@ class LabelledSet:
     def labelled(self) -> "LabelledSet":
         return self.where(sample.labels is not None for sample in self.samples)
 
+    def known_to(self, class_names: Sequence[str]) -> "LabelledSet":
+        used = {label.class_name for sample in self.samples for label in sample.labels or ()}
+        if unknown := sorted(used - set(class_names)):
+            raise DataError(f"the labels have classes {unknown}; the model has {list(class_names)}")
+        return self
+
 
 def read_text(path: Path) -> str:
     try:

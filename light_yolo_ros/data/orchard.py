@@ -73,7 +73,7 @@ class Orchard:
         rows, distance = -(-count // columns), self.focal * 0.115 * columns / width
         cells = [((i % columns + 0.5) / columns - 0.5, (i // columns + 0.5) / rows - 0.5) for i in range(count)]
         places = [(*(np.multiply(cell, self.frame_wh) * distance / self.focal), distance) for cell in cells]
-        return self.render([Fruit.random(i, place, rng) for i, place in enumerate(places)], np.zeros(3))
+        return self.render([Fruit.random(i, place, rng) for i, place in enumerate(places)][::-1], np.zeros(3))
 
     def render(self, things: Sequence[Fruit | Leaf], position: Floats) -> View:
         slide = np.float32([[1, 0, 0], [0, 1, 0]])
@@ -111,7 +111,7 @@ class _Canvas:
         right, bottom = np.clip(self.project(centre) + reach, 0, self.size_wh).astype(int)
         if left == right or top == bottom:
             return
-        ends = (self.project(centre + offset).astype(int) for offset in ((0, 0, 0), (0.01, -0.2, 0)))
+        ends = (self.project(centre + offset).astype(int) for offset in ((0, 0, 0), (0.004, -0.11, 0)))
         cv2.line(self.image, *ends, (60, 95, 115), int(0.004 * self.focal / centre[2]) + 1, cv2.LINE_AA)
 
         # Where each pixel's ray meets the ellipsoid, found in the space where it is a unit sphere.

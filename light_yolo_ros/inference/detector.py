@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -35,8 +36,8 @@ class Detector:
         precision: str = "auto",
         threads: int = 0,
     ) -> None:
-        self._model = open_model(locate(model))
-        self.info = self._model.info
+        self.model = open_model(locate(model))
+        self.info = self.model.info
         self.class_names = self.info.class_names
         self.score_threshold = self.info.score_threshold if score_threshold is None else score_threshold
         self.iou_threshold = self.info.iou_threshold if iou_threshold is None else iou_threshold
@@ -45,11 +46,12 @@ class Detector:
         if threads < 0:
             raise SettingError(f"threads must be 0 (all cores) or more, not {threads}")
         self._backend, self.passed_over = start_backend(
-            self._model, Device.parse(device), backend, precision, threads
+            self.model, Device.parse(device), backend, precision, threads
         )
         self.backend = self._backend.description
+        self.network_seconds = 0.0  # of the last pass, with resizing
         self._lock = threading.Lock()
-        logger.info("%s runs on %s", self._model.path.name, self.backend)
+        logger.info("%s runs on %s", self.model.path.name, self.backend)
 
     def __call__(self, image: Image) -> Detections:
         _check_image(image)
@@ -64,12 +66,14 @@ class Detector:
             self(np.zeros((height, width, 3), np.uint8))
 
     def _detect(self, image: Image) -> Detections:
-        fit = self._model.fit(size_wh(image))
+        fit = self.model.fit(size_wh(image))
         with self._lock:
+            started = time.perf_counter()
             output = self._backend(image, fit)
+            self.network_seconds = time.perf_counter() - started
             if np.isnan(output.sum()):  # NaN scores would pass for an empty scene
                 raise DeviceError(f"{self.backend} returned NaN: the model or the device is faulty")
-            return self._model.detections(output, fit, self.score_threshold, self.iou_threshold)
+            return self.model.detections(output, fit, self.score_threshold, self.iou_threshold)
 
 
 def check_settings(score_threshold: float, iou_threshold: float, tile_size: int) -> None:

@@ -7,14 +7,20 @@ from ...errors import DataError
 from ..labels import LabelledSet
 from . import acfr, coco, voc, yolo
 
-__all__ = ["read_split", "splits"]
+__all__ = ["is_labelled", "read_split", "splits"]
+
+_READERS = (acfr, voc, yolo, coco)
+
+
+def is_labelled(path: Path) -> bool:
+    return any(reader.recognises(path) for reader in _READERS)
 
 
 def splits(path: Path) -> dict[str, Callable[[], LabelledSet]]:
     """Return a reader for each of `train`, `val` and `test` that exists, or else for `all`."""
     if not path.exists():
         raise DataError(f"{path} does not exist")
-    for reader in (acfr, voc, yolo, coco):
+    for reader in _READERS:
         if reader.recognises(path):
             return dict(reader.splits(path))
     raise DataError(f"{path} is not in the YOLO, COCO, Pascal VOC or ACFR layout: see docs/data.md")

@@ -1,0 +1,32 @@
+"""Run a camera and the detector node over ROS 2, and print what a subscriber receives."""
+
+import argparse
+import itertools
+from functools import partial
+from pathlib import Path
+
+from ..core.files import refuse_existing
+from ..data.images import write_image
+from ..data.sources import SIMULATED, open_source
+from .options import SOURCE_HELP, add_detector_options, detector_settings, positive
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--source", default=SIMULATED, help=SOURCE_HELP)
+    parser.add_argument("--frames", type=positive(int), default=30, help="stop after this many")
+    parser.add_argument("--out", type=Path, help="the picture; default: demo.jpg, or the next free name")
+    parser.add_argument("--overwrite", action="store_true", help="replace an --out that exists")
+    add_detector_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from ..ros.demo import run_demo
+
+    numbered = (Path(f"demo-{number}.jpg") for number in itertools.count(2))
+    free = next(path for path in itertools.chain([Path("demo.jpg")], numbered) if not path.exists())
+    out = options.out or free
+    refuse_existing(out, overwrite=options.overwrite)
+    open_source(options.source)  # a bad source is named here, before any process starts
+    show = partial(print, flush=True)
+    write_image(out, run_demo(options.source, detector_settings(options), options.frames, show))
+    print(f"Saved {out}")

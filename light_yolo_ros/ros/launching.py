@@ -1,0 +1,66 @@
+"""What the launch files share: an argument for each topic and parameter, over a config file."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from ..core.files import shipped
+from ..errors import SettingError
+from .environment import large_image_profile
+from .parameters import Settings
+
+TOPICS = ("image", "detections", "debug_image", "label_info")
+_PARAMETERS = {
+    **{
+        field.name: (float if field.default is None else type(field.default), field.metadata["description"])
+        for field in dataclasses.fields(Settings)
+    },
+    "use_sim_time": (bool, "Take the time from /clock"),
+}
+
+
+def describe(profile: str) -> LaunchDescription:
+    """A parameter's argument is empty by default, which leaves it to the config file or the node."""
+    config = shipped("config") / f"{profile}.yaml"
+    arguments = {
+        "namespace": ("", "The node's namespace"),
+        "name": ("detector", "The node's name"),
+        "params_file": (str(config), "A ROS 2 parameter file"),
+        **{f"{topic}_topic": (topic, f"The name of the {topic} topic") for topic in TOPICS},
+        **{name: ("", description) for name, (_, description) in _PARAMETERS.items()},
+    }
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in arguments.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=_node)])
+
+
+def _node(context: LaunchContext) -> list[Any]:
+    def given(name: str) -> str:
+        return LaunchConfiguration(name).perform(context)
+
+    if not Path(given("params_file")).is_file():  # launch_ros would only warn, and use defaults
+        raise SettingError(f"params_file {given('params_file')} does not exist")
+    overrides = {
+        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
+        for name, (kind, _) in _PARAMETERS.items()
+        if given(name)
+    }
+    node = Node(
+        package="light_yolo_ros",
+        executable="detector_node",
+        namespace=given("namespace") or None,
+        name=given("name"),
+        parameters=[given("params_file"), *([overrides] if overrides else [])],
+        remappings=[(topic, given(f"{topic}_topic")) for topic in TOPICS],
+        additional_env=large_image_profile(context.environment),
+        output="screen",
+    )
+    return [node]
