@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from light_yolo_ros import Detector
+from light_yolo_ros.data.orchard import Orchard
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder that holds mango/, acfr-sample/ and parcel/."""
+    folder = os.environ.get("LIGHT_YOLO_DATA")
+    if not folder:
+        pytest.skip("LIGHT_YOLO_DATA does not name the folder of real images")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def orchard():
+    return Orchard()
+
+
+@pytest.fixture(scope="session")
+def view(orchard):
+    return orchard.wall(10)
+
+
+@pytest.fixture(scope="session")
+def mango():
+    return Detector("mango", "cpu")
+
+
+@pytest.fixture(scope="session")
+def fast():
+    return Detector("mango-fast", "cpu")

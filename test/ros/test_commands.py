@@ -1,0 +1,44 @@
+import re
+import subprocess
+import sys
+
+import cv2
+from support import cli_json
+
+WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from light_yolo_ros.cli.main import main; sys.exit(main())"
+
+
+def demo(folder, *options):
+    command = [sys.executable, "-c", WITHOUT_TORCH, "demo", "--device", "cpu", *options]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=200)
+
+
+def test_the_demo_finds_fruit_saves_a_picture_and_keeps_an_older_one(tmp_path):
+    (tmp_path / "demo.jpg").write_text("mine")
+    done = demo(tmp_path, "--frames", "5")
+    assert done.returncode == 0, done.stderr
+    counts = [int(count) for count in re.findall(r"(\d+) detections", done.stdout)]
+    assert len(counts) == 5
+    assert min(counts) >= 3
+    assert cv2.imread(str(tmp_path / "demo-2.jpg")).shape == (480, 640, 3)
+    assert (tmp_path / "demo.jpg").read_text() == "mine"
+
+
+def test_the_demo_plays_the_users_image(tmp_path, view):
+    cv2.imwrite(str(tmp_path / "mine.png"), view.image)
+    done = demo(tmp_path, "--source", "mine.png", "--frames", "2", "--model", "mango-fast")
+    assert done.stdout.count("10 detections") == 2, done.stderr
+
+
+def test_the_demo_stops_when_its_node_fails(tmp_path):
+    done = demo(tmp_path, "--model", "nope")
+    assert done.returncode == 1
+    assert "no model 'nope'" in done.stderr
+
+
+def test_bench_times_both_interfaces_at_the_asked_number_of_boxes(capsys):
+    options = ["--sizes", "vga", "--boxes", 0, 10, "--frames", 3, "--rate", 0]
+    rows = cli_json(capsys, "bench", "--model", "mango-fast", "--backend", "onnxruntime", *options)
+    assert [(row["through"], row["boxes"]) for row in rows] == [("python", 0), ("python", 10), ("node", 0), ("node", 10)]
+    assert all(0 < row["median_ms"] <= row["p99_ms"] for row in rows)
+    assert rows[-1]["lost"] == 0

@@ -1,0 +1,57 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from support import SHAPES, assert_matches, cli_json, run_cli
+
+from light_yolo_ros import Detector
+from light_yolo_ros.core.files import shipped
+from light_yolo_ros.data.formats import read_split
+from light_yolo_ros.inference.backends import start_backend
+from light_yolo_ros.inference.device import Device
+from light_yolo_ros.inference.model_file import shipped_models
+from light_yolo_ros.networks import Deployed, load_weights, save_weights
+
+
+def test_an_exported_model_stands_alone_and_tells_its_classes_apart(trained, shapes, tmp_path, capsys):
+    result = cli_json(capsys, "export", trained, "--out", tmp_path / "m.onnx", "--int8", "--data", shapes, "--max-ap-loss", 0.1)
+    assert [name.rsplit("/")[-1] for name in result["files"]] == ["m.safetensors", "m.onnx", "m.int8.onnx"]
+    assert result["int8"]["reference"] == "labels"
+    image, truth = read_split(shapes, "val").samples[0].load(SHAPES)
+    for name, precision in (("m.onnx", "float"), ("m.int8.onnx", "int8")):
+        (alone := tmp_path / precision).mkdir()
+        detector = Detector(shutil.copy(tmp_path / name, alone), "cpu")
+        found = detector(image)
+        assert (detector.class_names, detector.backend.split()[-1]) == (SHAPES, precision)
+        assert_matches(found, truth, 0.6)
+        assert found.class_ids[found.xyxy[:, 0].argsort()].tolist() == truth.class_ids.tolist()
+        assert b"site-packages" not in (tmp_path / name).read_bytes()
+
+
+def test_a_model_that_int8_ruins_is_refused_and_the_old_one_stays(trained, shapes, tmp_path, capsys):
+    network, info = load_weights(trained / "best.safetensors")
+    with torch.no_grad():  # harmless in float; in INT8 one channel takes up the whole range
+        network.stem.norm.weight[0] *= 1e4
+        network.stem.norm.bias[0] *= 1e4
+        for branch in (network.stages[0][0].wide, network.stages[0][0].point):
+            branch.conv.weight[:, 0] /= 1e4
+    save_weights(network, info, tmp_path / "spiky.safetensors")
+    (out := tmp_path / "m.onnx").write_bytes(b"old")
+    options = ["--out", out, "--overwrite", "--int8", "--data", shapes / "images" / "val"]
+    assert run_cli("export", tmp_path / "spiky.safetensors", *options) == 1
+    assert "INT8 loses" in capsys.readouterr().err
+    assert out.read_bytes() == b"old"
+    assert run_cli("export", trained, "--out", out) == 1
+    assert "--overwrite" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_shipped_graphs_compute_what_their_weights_do(name, view):
+    model, image = Detector(name, "cpu").model, view.image[:300]
+    fit = model.fit((640, 300))
+    network, _ = load_weights(shipped("models") / f"{name}.safetensors")
+    with torch.no_grad():
+        expected = Deployed(network)(torch.from_numpy(fit.apply(image))[None]).numpy()
+    backend, _ = start_backend(model, Device("cpu"), "onnxruntime", "float", 0)
+    np.testing.assert_allclose(backend(image, fit), expected, atol=0.01, rtol=1e-3)
