@@ -3,9 +3,11 @@ from glob import glob
 from setuptools import find_packages, setup
 
 PACKAGE = "light_yolo_ros"
+EVAL = ["hotcoco>=1.3", "jinja2", "matplotlib>=3.6", "mcap>=1.2", "rosbags>=0.11.9"]
 SHARED = {
     "launch": "launch/*.py",
     "config": "config/*.*",
+    "config/msg": "config/msg/*.msg",
     "config/recipes": "config/recipes/*.yaml",
     "models": "models/*.*",
 }
@@ -17,13 +19,13 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
+    package_data={f"{PACKAGE}.evaluation": ["*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
         *((f"share/{PACKAGE}/{folder}", glob(pattern)) for folder, pattern in SHARED.items()),
     ],
     install_requires=[
-        "faster-coco-eval>=1.6",
         "numpy>=1.21",
         "onnxruntime>=1.16",
         "opencv-python-headless>=4.5",
@@ -35,9 +37,18 @@ setup(
     extras_require={
         "openvino": ["openvino>=2024.4; platform_machine == 'x86_64'"],
         "cuda": ["safetensors>=0.4", "torch>=2.3"],
-        "train": ["matplotlib", "msgspec", "onnx", "onnxscript", "safetensors>=0.4", "torch>=2.9"],
+        "eval": EVAL,
+        "train": [*EVAL, "msgspec", "onnx", "onnxscript", "safetensors>=0.4", "torch>=2.9"],
         "teacher": ["transformers"],
-        "test": ["hypothesis", "mypy", "pytest", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
+        "test": [
+            "hypothesis",
+            "mypy",
+            "pytest",
+            "ruff",
+            "types-psutil",
+            "types-PyYAML",
+            "types-tqdm",
+        ],
     },
     entry_points={
         "console_scripts": [

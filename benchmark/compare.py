@@ -51,7 +51,13 @@ class Peer:
         """The peer gets the smallest rectangle too, and an export made for just that shape."""
         np.save(self.folder / "frame.npy", image)
         input_hw = Fit.letterbox(size_wh(image), (size, size), smallest=True).input_wh[::-1]
-        request = {"name": name, "runtime": runtime, "input_hw": input_hw, "image": "frame.npy", "frames": frames}
+        request = {
+            "name": name,
+            "runtime": runtime,
+            "input_hw": input_hw,
+            "image": "frame.npy",
+            "frames": frames,
+        }
         print(json.dumps(request), file=self.process.stdin, flush=True)
         if not (reply := next(iter(self.process.stdout or ()), "")):
             sys.exit(f"Ultralytics failed:\n{self.log.read_text()[-3000:]}")
@@ -69,13 +75,17 @@ def contenders(options: argparse.Namespace, first: Image, stack: ExitStack) -> d
     for name in options.peers:
         weights = str(Path(name).resolve()) if name.endswith(".pt") else name
         for runtime in options.runtimes if options.device == "cpu" else [GPU_RUNTIME]:
-            timers[f"{Path(name).stem} {runtime}"] = partial(peer.median_ms, weights, runtime, size, options.frames)
+            timers[f"{Path(name).stem} {runtime}"] = partial(
+                peer.median_ms, weights, runtime, size, options.frames
+            )
     for model, detector in detectors.items():
         timers[f"{model} {detector.backend}"] = partial(median_ms, partial(time_detector, detector))
         if options.node:
             from light_yolo_ros.ros.timing import timed_node
 
-            node = stack.enter_context(timed_node({"model": model, "device": options.device}, first))
+            node = stack.enter_context(
+                timed_node({"model": model, "device": options.device}, first)
+            )
             timers[f"{model} node"] = partial(median_ms, node.time)
     return timers
 
@@ -84,7 +94,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer_python", help="the Python of an environment that has ultralytics")
     parser.add_argument("--models", nargs="+", default=["mango", "mango-fast"])
-    parser.add_argument("--peers", nargs="+", default=["yolov8n", "yolo26n"], help="names or .pt files")
+    parser.add_argument(
+        "--peers", nargs="+", default=["yolov8n", "yolo26n"], help="names or .pt files"
+    )
     parser.add_argument("--runtimes", nargs="+", choices=CPU_RUNTIMES, default=CPU_RUNTIMES)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
@@ -98,11 +110,17 @@ def main() -> None:
     with ExitStack() as stack:
         timers = contenders(options, next(iter(images.values())), stack)
         rounds = [
-            {(name, size): time(image) for size, image in images.items() for name, time in timers.items()}
+            {
+                (name, size): time(image)
+                for size, image in images.items()
+                for name, time in timers.items()
+            }
             for _ in range(options.rounds)
         ]
     medians = {case: statistics.median(each[case] for each in rounds) for case in rounds[0]}
-    print(table([{"ms": name, **{size: medians[name, size] for size in images}} for name in timers]))
+    print(
+        table([{"ms": name, **{size: medians[name, size] for size in images}} for name in timers])
+    )
 
 
 if __name__ == "__main__":

@@ -50,8 +50,8 @@ class Environment:
         self.run(self.python, "-m", "pip", "install", *arguments)
 
     def install_package(self, extra: str) -> None:
-        # A ROS install's message libraries are compiled against its NumPy.
-        pins = [f"numpy=={importlib.metadata.version('numpy')}"] if self.has_ros else []
+        # A ROS install's message libraries are compiled against its major version of NumPy.
+        pins = ["numpy<2"] if self.has_ros and importlib.metadata.version("numpy") < "2" else []
         self.pip("--editable", f"{ROOT}[{extra}]", *pins)
         links = {
             f"share/{PACKAGE}": ROOT,
@@ -101,12 +101,12 @@ def main(folder: Path, extras: list[str]) -> None:
     with (folder / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         environment.step("Python", [], environment.create)
-        for extra in dict.fromkeys(["openvino", *extras]):
+        for extra in dict.fromkeys(["openvino,eval", *extras]):
             install = partial(environment.install_package, extra)
             environment.step(f"{PACKAGE} with {extra}", [ROOT / "setup.py"], install)
         if not environment.has_ros:
             wheels = SCRIPTS / "ros-wheels.txt"
-            sources = sorted(path for path in SCRIPTS.glob("vision_msgs/**/*") if path.is_file())
+            sources = sorted([*SCRIPTS.glob("vision_msgs/*"), *ROOT.glob("config/msg/*")])
             require_compiler()
             environment.step("ROS 2", [wheels], partial(environment.pip, "-r", wheels))
             environment.step("vision_msgs", [wheels, *sources], environment.build_messages)

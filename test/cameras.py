@@ -10,16 +10,29 @@ def encode(bgr, encoding, padding=0, big_endian=False):
     """Return the `data` and `step` of a sensor_msgs/Image."""
     planes = _planes(bgr, re.sub(r"(8|16)$", "", encoding))
     if encoding.endswith("16"):
-        planes = [(plane.astype(np.uint16) << 8).astype(">u2" if big_endian else "<u2") for plane in planes]
+        planes = [
+            (plane.astype(np.uint16) << 8).astype(">u2" if big_endian else "<u2")
+            for plane in planes
+        ]
     rows = [np.ascontiguousarray(plane).reshape(len(plane), -1).view(np.uint8) for plane in planes]
     width = rows[0].shape[1]
-    padded = [np.pad(r, ((0, 0), (0, padding * r.shape[1] // width)), constant_values=255) for r in rows]
+    padded = [
+        np.pad(r, ((0, 0), (0, padding * r.shape[1] // width)), constant_values=255) for r in rows
+    ]
     return b"".join(plane.tobytes() for plane in padded), width + padding
 
 
 def _planes(bgr, layout):
-    channels = dict(zip("bgra", (*bgr.transpose(2, 0, 1), np.full_like(bgr[..., 0], 255)), strict=True))
-    layout = {"8uc1": "mono", "8uc3": "bgr", "8uc4": "bgra", "yuv422": "uyvy", "yuv422_yuy2": "yuyv"}.get(layout, layout)
+    channels = dict(
+        zip("bgra", (*bgr.transpose(2, 0, 1), np.full_like(bgr[..., 0], 255)), strict=True)
+    )
+    layout = {
+        "8uc1": "mono",
+        "8uc3": "bgr",
+        "8uc4": "bgra",
+        "yuv422": "uyvy",
+        "yuv422_yuy2": "yuyv",
+    }.get(layout, layout)
     if layout == "mono":
         return [cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)]
     if layout.startswith("bayer_"):

@@ -38,3 +38,8 @@ def mango():
 @pytest.fixture(scope="session")
 def fast():
     return Detector("mango-fast", "cpu")
+
+
+@pytest.fixture(scope="session")
+def drive(orchard):
+    return [orchard.at(seconds) for seconds in range(8)]

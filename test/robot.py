@@ -41,7 +41,7 @@ class Robot:
         return client
 
     def detect(self, camera, image, class_names=("mango",)):
-        return decode_detections(camera.ask(self.frame(image)), class_names)
+        return decode_detections(camera.ask(self.frame(image)), class_names.index)
 
     def listen(self, kind, topic, qos=50):
         messages = []
@@ -57,7 +57,11 @@ class Robot:
 
         def matching():
             statuses = (status for report in reports for status in report.status)
-            return [s for s in statuses if s.name.startswith(self.node.get_namespace()) and words in s.message]
+            return [
+                s
+                for s in statuses
+                if s.name.startswith(self.node.get_namespace()) and words in s.message
+            ]
 
         self.until(matching)
         return matching()[0]

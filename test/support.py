@@ -57,7 +57,9 @@ def write_shapes(root, counts=(("train", 32), ("val", 12)), side=96):
                 radius = int(rng.integers(side // 9, side // 5))
                 x, y = side // 4 + column * side // 2, int(rng.integers(radius, side - radius))
                 if kind:
-                    cv2.rectangle(image, (x - radius, y - radius), (x + radius, y + radius), (220, 90, 40), -1)
+                    cv2.rectangle(
+                        image, (x - radius, y - radius), (x + radius, y + radius), (220, 90, 40), -1
+                    )
                 else:
                     cv2.circle(image, (x, y), radius, (40, 90, 220), -1)
                 box = np.array((x + 0.5, y + 0.5, 2 * radius + 1, 2 * radius + 1)) / side

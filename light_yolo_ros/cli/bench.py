@@ -24,17 +24,29 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES), type=str.lower)
-    parser.add_argument("--boxes", nargs="+", type=int, default=[0, 10, 100], choices=range(301), metavar="N", help="fruit in view")
+    parser.add_argument(
+        "--boxes",
+        nargs="+",
+        type=int,
+        default=[0, 10, 100],
+        choices=range(301),
+        metavar="N",
+        help="fruit in view",
+    )
     parser.add_argument("--through", nargs="+", choices=INTERFACES, default=INTERFACES)
     parser.add_argument("--frames", type=positive(int), default=60, help="frames in each case")
-    parser.add_argument("--rate", type=int, default=30, choices=range(1001), metavar="HZ", help="0 is back to back")
+    parser.add_argument(
+        "--rate", type=int, default=30, choices=range(1001), metavar="HZ", help="0 is back to back"
+    )
     parser.add_argument("--json", action="store_true", help="print the rows as JSON")
     add_detector_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     scenes = {size: Orchard(SIZES[size]) for size in options.sizes}
-    cases = [(size, scene.wall(count).image) for size, scene in scenes.items() for count in options.boxes]
+    cases = [
+        (size, scene.wall(count).image) for size, scene in scenes.items() for count in options.boxes
+    ]
     rows = list(tqdm(_rows(options, cases), unit="case", disable=None, leave=False))
     print(json.dumps(rows) if options.json else table(rows))
 
@@ -50,7 +62,12 @@ def _rows(options: argparse.Namespace, cases: list[tuple[str, Image]]) -> Iterat
         about = {"model": options.model, "backend": detector.backend}
         if "python" in options.through:
             for size, image in cases:
-                yield {**about, "through": "python", "size": size, **time_detector(detector, image, *pace)}
+                yield {
+                    **about,
+                    "through": "python",
+                    "size": size,
+                    **time_detector(detector, image, *pace),
+                }
         if "node" in options.through:
             with timed_node(settings, cases[0][1]) as node:
                 for size, image in cases:
@@ -65,8 +82,14 @@ def _working_backends(given: dict[str, Any]) -> Iterator[tuple[dict[str, Any], D
     device = given.get("device", "auto")
     for backend, (_, kinds) in BACKENDS.items():
         for kind in kinds:
-            if (device == "auto" or device.startswith(kind)) and not best.backend.startswith(f"{backend} {kind}"):
-                settings = {**given, "backend": backend, "device": kind if device == "auto" else device}
+            if (device == "auto" or device.startswith(kind)) and not best.backend.startswith(
+                f"{backend} {kind}"
+            ):
+                settings = {
+                    **given,
+                    "backend": backend,
+                    "device": kind if device == "auto" else device,
+                }
                 try:
                     yield settings, Detector(**settings)
                 except (DeviceError, SettingError) as error:

@@ -14,7 +14,9 @@ from .options import SOURCE_HELP, add_detector_options, detector_settings, posit
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--source", default=SIMULATED, help=SOURCE_HELP)
     parser.add_argument("--frames", type=positive(int), default=30, help="stop after this many")
-    parser.add_argument("--out", type=Path, help="the picture; default: demo.jpg, or the next free name")
+    parser.add_argument(
+        "--out", type=Path, help="the picture; default: demo.jpg, or the next free name"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace an --out that exists")
     add_detector_options(parser)
 
@@ -26,7 +28,9 @@ def run(options: argparse.Namespace) -> None:
     free = next(path for path in itertools.chain([Path("demo.jpg")], numbered) if not path.exists())
     out = options.out or free
     refuse_existing(out, overwrite=options.overwrite)
-    open_source(options.source)  # a bad source is named here, before any process starts
+    settings = detector_settings(options)
+    if hasattr(next(open_source(options.source).frames).message, "format"):
+        settings["image_transport"] = "compressed"
     show = partial(print, flush=True)
-    write_image(out, run_demo(options.source, detector_settings(options), options.frames, show))
+    write_image(out, run_demo(options.source, settings, options.frames, show))
     print(f"Saved {out}")

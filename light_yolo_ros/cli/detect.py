@@ -14,18 +14,20 @@ from tqdm import tqdm
 
 from ..core.detections import Detections
 from ..core.drawing import annotate
-from ..core.files import refuse_existing
+from ..core.files import check_output
+from ..data.frames import Frame, Source
 from ..data.images import write_image
-from ..data.sources import Frame, Source, open_source
-from ..errors import DataError, OutputError
+from ..data.sources import open_source
+from ..errors import DataError
 from ..inference.detector import Detector
-from .options import SOURCE_HELP, add_detector_options, make_detector, positive
+from .options import SOURCE_HELP, TOPIC_HELP, add_detector_options, make_detector, positive
 
 logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help=SOURCE_HELP)
+    parser.add_argument("--topic", help=TOPIC_HELP)
     parser.add_argument("--json", action="store_true", help="print a JSON array, one item a frame")
     parser.add_argument("--out", type=Path, help="a folder for detections.json and the pictures")
     parser.add_argument("--overwrite", action="store_true", help="write into an --out that exists")
@@ -34,9 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    sources = [open_source(name) for name in options.sources]
+    sources = [open_source(name, options.topic) for name in options.sources]
     if options.out:
-        _prepare_folder(options.out, options.sources, options.overwrite)
+        check_output(options.out, *map(Path, options.sources), overwrite=options.overwrite)
+        options.out.mkdir(parents=True, exist_ok=True)
     detector, failures = make_detector(options), 0
     with ExitStack() as stack:
         outputs = [sys.stdout] if options.json else []
@@ -52,7 +55,7 @@ def run(options: argparse.Namespace) -> int:
             array.add(record)
             if not options.json and "detections" in record:
                 tqdm.write(f"{name}: {len(record['detections'])} found")
-    return 1 if failures else 0
+    return 1 if failures or any(source.damage for source in sources) else 0
 
 
 def describe(found: Detections, class_names: Sequence[str]) -> list[dict[str, Any]]:
@@ -61,15 +64,6 @@ def describe(found: Detections, class_names: Sequence[str]) -> list[dict[str, An
         {"class": class_names[i], "score": round(score, 4), "xyxy": [round(v, 2) for v in box]}
         for box, score, i in rows
     ]
-
-
-def _prepare_folder(out: Path, sources: Sequence[str], overwrite: bool) -> None:
-    for source in (Path(name).resolve() for name in sources):
-        if source.is_relative_to(out.resolve()) or out.resolve().is_relative_to(source):
-            raise OutputError(f"--out {out} overlaps the input {source}: choose a folder apart")
-    if out.is_file() or any(out.glob("*")):
-        refuse_existing(out, overwrite=overwrite)
-    out.mkdir(parents=True, exist_ok=True)
 
 
 def _named_frames(sources: Sequence[Source], limit: int | None) -> Iterator[tuple[str, Frame]]:
@@ -84,7 +78,11 @@ def _named_frames(sources: Sequence[Source], limit: int | None) -> Iterator[tupl
                     earlier.add(frame.name)
 
     total = limit or sum(source.count or 0 for source in sources) or None
-    return iter(tqdm(itertools.islice(frames(), limit), total=total, unit="frame", disable=None, leave=False))
+    return iter(
+        tqdm(
+            itertools.islice(frames(), limit), total=total, unit="frame", disable=None, leave=False
+        )
+    )
 
 
 def _detect(detector: Detector, name: str, frame: Frame, out: Path | None) -> dict[str, Any]:

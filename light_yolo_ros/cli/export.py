@@ -9,11 +9,19 @@ from ..errors import SettingError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", help="a run folder, a .safetensors file or a shipped model's name")
+    parser.add_argument(
+        "source", help="a run folder, a .safetensors file or a shipped model's name"
+    )
     parser.add_argument("--out", type=Path, default=Path("model.onnx"), help="NAME.onnx")
-    parser.add_argument("--int8", action="store_true", help="add an INT8 graph, which CPUs then use")
-    parser.add_argument("--data", type=Path, help="for --int8: a labelled set or a folder of images")
-    parser.add_argument("--max-ap-loss", type=float, default=0.03, help="refuse INT8 that loses more")
+    parser.add_argument(
+        "--int8", action="store_true", help="add an INT8 graph, which CPUs then use"
+    )
+    parser.add_argument(
+        "--data", type=Path, help="for --int8: a labelled set or a folder of images"
+    )
+    parser.add_argument(
+        "--max-ap-loss", type=float, default=0.03, help="refuse INT8 that loses more"
+    )
     parser.add_argument("--score-threshold", type=float, help="default: the best one on validation")
     parser.add_argument("--overwrite", action="store_true", help="replace a model of that name")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -35,7 +43,11 @@ def run(options: argparse.Namespace) -> None:
     result: dict[str, Any] = {"files": list(map(str, files))}
     lines = [f"Wrote {', '.join(result['files'])}"]
     if check is not None:
-        result["int8"] = {"reference": check.reference, "ap_lost": check.ap_lost, "ap50_lost": check.ap50_lost}
+        result["int8"] = {
+            "reference": check.reference,
+            "ap_lost": check.ap_lost,
+            "ap50_lost": check.ap50_lost,
+        }
         lines.append(
             f"INT8 against the {check.reference} on {check.images} images: "
             f"AP {check.before.ap:.3f} -> {check.after.ap:.3f}, "

@@ -10,12 +10,14 @@ from collections.abc import Sequence
 from tqdm import tqdm
 
 from ..errors import LightYoloError
-from . import bench, demo, detect, export, replay, train
+from . import bench, demo, detect, evaluate, export, prelabel, replay, train
 
 COMMANDS = {
     "demo": demo,
     "detect": detect,
     "replay": replay,
+    "eval": evaluate,
+    "prelabel": prelabel,
     "train": train,
     "export": export,
     "bench": bench,
@@ -26,7 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("light-yolo", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
     options = parser.parse_args(arguments)
     _log_to_stderr()
     try:

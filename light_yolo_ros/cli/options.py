@@ -9,7 +9,10 @@ from ..inference.detector import DEFAULT_MODEL, Detector
 
 Number = TypeVar("Number", int, float)
 
-SOURCE_HELP = "an image, a folder, a video, a webcam's number, or `orchard` for the simulation"
+SOURCE_HELP = (
+    "an image, a folder, a video, a bag, a webcam's number, or `orchard` for the simulation"
+)
+TOPIC_HELP = "the image topic of a bag that has several"
 _DETECTOR_OPTIONS: dict[str, dict[str, Any]] = {
     "device": {"help": "auto, cpu, cuda or cuda:N"},
     "backend": {"choices": ("auto", *BACKENDS)},
@@ -21,7 +24,6 @@ _DETECTOR_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-
 def positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
     def positive_number(text: str) -> Number:
         if not (value := kind(text)) > 0:
@@ -29,6 +31,12 @@ def positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
         return value
 
     return positive_number
+
+
+def fraction(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0 to 1")
+    return float(text)
 
 
 def add_detector_options(parser: argparse.ArgumentParser, **model: Any) -> None:

@@ -38,7 +38,9 @@ def run(options: argparse.Namespace) -> None:
 
     overrides = dict(map(_assignment, options.set))
     overrides.update({n: value for n in _RECIPE_FLAGS if (value := getattr(options, n))})
-    history = train(options.data, options.out, load_recipe(options.recipe, overrides), options.device)
+    history = train(
+        options.data, options.out, load_recipe(options.recipe, overrides), options.device
+    )
     if os.environ.get("RANK", "0") != "0":
         return
     if options.json:

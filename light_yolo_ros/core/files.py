@@ -28,6 +28,15 @@ def refuse_existing(*paths: Path, overwrite: bool) -> None:
             raise OutputError(f"{path} exists: choose another name, or pass --overwrite")
 
 
+def check_output(out: Path, *inputs: Path, overwrite: bool) -> None:
+    """An output may be an empty folder, but never an input, nor in or around one."""
+    for source in (path.resolve() for path in inputs):
+        if source.is_relative_to(out.resolve()) or out.resolve().is_relative_to(source):
+            raise OutputError(f"{out} overlaps the input {source}: choose a place apart")
+    if out.is_file() or any(out.glob("*")):
+        refuse_existing(out, overwrite=overwrite)
+
+
 def shipped(folder: str) -> Path:
     """Return `models` or `config`: beside the package in a checkout, else under share/."""
     package = Path(__file__).resolve().parents[1]

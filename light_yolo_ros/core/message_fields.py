@@ -1,13 +1,17 @@
 """Reading ROS messages by their fields alone, so that rclpy's and a bag reader's both serve."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ..errors import DataError
 from .boxes import from_centres
 from .detections import Detections, Image
 from .pixels import decode_compressed, decode_raw
+
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+DETECTIONS_TYPE = "vision_msgs/msg/Detection2DArray"
 
 
 def stamp_ns(message: Any) -> int:
@@ -22,14 +26,22 @@ def decode_image(message: Any) -> Image:
     return decode_raw(message.data, message.encoding, *shape, bool(message.is_bigendian))
 
 
-def decode_detections(message: Any, class_names: Sequence[str]) -> Detections:
-    """Decode a Detection2DArray, whose classes must be among `class_names`."""
-    boxes = [item.bbox for item in message.detections]
-    best = [item.results[0].hypothesis for item in message.detections]
-    rows = [(b.center.position.x, b.center.position.y, b.size_x, b.size_y) for b in boxes]
-    centre_xy, size_wh = np.hsplit(np.array(rows).reshape(-1, 4), 2)
-    return Detections(
-        from_centres(centre_xy, size_wh),
-        np.array([hypothesis.score for hypothesis in best]),
-        np.array([class_names.index(hypothesis.class_id) for hypothesis in best], np.int64),
+def decode_detections(message: Any, class_index: Callable[[str], int]) -> Detections:
+    """Decode a Detection2DArray of any vision_msgs release; each box takes its best hypothesis."""
+    rows = []
+    for item in message.detections:
+        box = item.bbox
+        centre = getattr(box.center, "position", box.center)
+        hypotheses = [getattr(result, "hypothesis", result) for result in item.results]
+        if not hypotheses:
+            raise DataError(f"a detection at stamp {stamp_ns(message)} has no class")
+        best = max(hypotheses, key=lambda hypothesis: hypothesis.score)
+        name = best.class_id if hasattr(best, "class_id") else str(best.id)
+        rows.append((centre.x, centre.y, box.size_x, box.size_y, best.score, class_index(name)))
+    table = np.array(rows).reshape(-1, 6)
+    if not np.isfinite(table).all() or (table[:, 2:4] < 0).any():
+        raise DataError(f"a detection at stamp {stamp_ns(message)} has an impossible box or score")
+    found = Detections(
+        from_centres(table[:, :2], table[:, 2:4]), table[:, 4], table[:, 5].astype(np.int64)
     )
+    return found[np.argsort(-found.scores, kind="stable")]

@@ -59,7 +59,9 @@ def _join(parts: list[Detections], cut: np.ndarray) -> Detections:
         box = xyxy[row : row + 1]
         covered = intersections(box, xyxy)[0] / area
         same = np.where(
-            cut, covered > (OVERLAP / 2 if cut[row] else SAME_OBJECT_COVER), iou(box, xyxy)[0] > SAME_OBJECT_IOU
+            cut,
+            covered > (OVERLAP / 2 if cut[row] else SAME_OBJECT_COVER),
+            iou(box, xyxy)[0] > SAME_OBJECT_IOU,
         )
         same &= open_rows & (view != view[row]) & (class_ids == class_ids[row])
         same[row] = True

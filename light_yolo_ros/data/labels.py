@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,8 +28,8 @@ class Sample:
     relative: bool = False  # coordinates are fractions of the image's sides
     stated_wh: Size | None = None
 
-    def truth(self, image_wh: Size, class_names: Sequence[str]) -> Detections:
-        """Return the labels in pixels, cut to the image, with ids that index `class_names`."""
+    def truth(self, image_wh: Size, class_index: Callable[[str], int]) -> Detections:
+        """Return the labels in pixels, cut to the image."""
         if self.stated_wh not in (None, image_wh):
             raise DataError(
                 f"the labels of {self.path} are for a size of {self.stated_wh}, but the image is "
@@ -38,12 +38,12 @@ class Sample:
         labels, limit = self.labels or (), np.array(image_wh * 2, np.float32)
         xyxy = np.array([label.xyxy for label in labels], np.float32).reshape(-1, 4)
         xyxy = np.clip(xyxy * limit if self.relative else xyxy, 0, limit)
-        class_ids = np.array([class_names.index(label.class_name) for label in labels], np.int64)
+        class_ids = np.array([class_index(label.class_name) for label in labels], np.int64)
         return Detections(xyxy, np.ones(len(xyxy), np.float32), class_ids)[areas(xyxy) > 0]
 
     def load(self, class_names: Sequence[str]) -> tuple[Image, Detections]:
         image = read_image(self.path)
-        return image, self.truth(size_wh(image), class_names)
+        return image, self.truth(size_wh(image), class_names.index)
 
 
 @dataclass(frozen=True)

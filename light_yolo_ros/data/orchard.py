@@ -57,11 +57,15 @@ class Orchard:
     def __init__(self, frame_wh: Size = (640, 480), seed: int = 0) -> None:
         self.frame_wh, self._seed = frame_wh, seed
         self.focal = FOCAL_PER_WIDTH * max(frame_wh)
-        self._canopy = _canopy(frame_wh, self.focal * 0.2 / CANOPY_DEPTH, np.random.default_rng(seed))
+        self._canopy = _canopy(
+            frame_wh, self.focal * 0.2 / CANOPY_DEPTH, np.random.default_rng(seed)
+        )
 
     def at(self, seconds: float) -> View:
         """Render what the camera sees as it drives, swaying, along the row."""
-        position = np.array((SPEED * seconds, 0.02 * np.sin(2.1 * seconds), 0.03 * np.sin(1.3 * seconds)))
+        position = np.array(
+            (SPEED * seconds, 0.02 * np.sin(2.1 * seconds), 0.03 * np.sin(1.3 * seconds))
+        )
         nearest = int(position[0] // SEGMENT)
         things = [t for i in range(nearest - 3, nearest + 4) for t in _segment(self._seed, i)]
         return self.render(things, position)
@@ -71,9 +75,17 @@ class Orchard:
         rng, (width, height) = np.random.default_rng(self._seed), self.frame_wh
         columns = max(int(np.ceil(np.sqrt(count * 1.3 * width / height))), 6)
         rows, distance = -(-count // columns), self.focal * 0.115 * columns / width
-        cells = [((i % columns + 0.5) / columns - 0.5, (i // columns + 0.5) / rows - 0.5) for i in range(count)]
-        places = [(*(np.multiply(cell, self.frame_wh) * distance / self.focal), distance) for cell in cells]
-        return self.render([Fruit.random(i, place, rng) for i, place in enumerate(places)][::-1], np.zeros(3))
+        cells = [
+            ((i % columns + 0.5) / columns - 0.5, (i // columns + 0.5) / rows - 0.5)
+            for i in range(count)
+        ]
+        places = [
+            (*(np.multiply(cell, self.frame_wh) * distance / self.focal), distance)
+            for cell in cells
+        ]
+        return self.render(
+            [Fruit.random(i, place, rng) for i, place in enumerate(places)][::-1], np.zeros(3)
+        )
 
     def render(self, things: Sequence[Fruit | Leaf], position: Floats) -> View:
         slide = np.float32([[1, 0, 0], [0, 1, 0]])
@@ -111,8 +123,12 @@ class _Canvas:
         right, bottom = np.clip(self.project(centre) + reach, 0, self.size_wh).astype(int)
         if left == right or top == bottom:
             return
-        ends = (self.project(centre + offset).astype(int) for offset in ((0, 0, 0), (0.004, -0.11, 0)))
-        cv2.line(self.image, *ends, (60, 95, 115), int(0.004 * self.focal / centre[2]) + 1, cv2.LINE_AA)
+        ends = (
+            self.project(centre + offset).astype(int) for offset in ((0, 0, 0), (0.004, -0.11, 0))
+        )
+        cv2.line(
+            self.image, *ends, (60, 95, 115), int(0.004 * self.focal / centre[2]) + 1, cv2.LINE_AA
+        )
 
         # Where each pixel's ray meets the ellipsoid, found in the space where it is a unit sphere.
         pixels = np.dstack(np.meshgrid(np.arange(left, right), np.arange(top, bottom))) + 0.5
@@ -161,7 +177,12 @@ def _segment(seed: int, index: int) -> list[Fruit | Leaf]:
         if all(np.linalg.norm(new.centre - other.centre) > 0.13 for other in fruit):
             fruit.append(new)
     leaves = [
-        Leaf(np.array(place(0.6, 1.75, 0.5)), _lit_leaf(rng, 160, 1.0), rng.uniform(0.14, 0.22), rng.normal(0, 35))
+        Leaf(
+            np.array(place(0.6, 1.75, 0.5)),
+            _lit_leaf(rng, 160, 1.0),
+            rng.uniform(0.14, 0.22),
+            rng.normal(0, 35),
+        )
         for _ in range(LEAVES_PER_SEGMENT)
     ]
     return [*fruit, *leaves]
@@ -182,7 +203,9 @@ def _canopy(frame_wh: Size, leaf_pixels: float, rng: np.random.Generator) -> Ima
         light = (0.25 + 0.85 * (index / count) ** 1.5) * rng.uniform(0.7, 1.25)
         sprite = sprites[index % len(sprites)] * np.array((light, light, light, 1), np.float32)
         centre, scale, degrees = rng.uniform(0, size), rng.uniform(0.6, 1.1), rng.normal(0, 45)
-        wrap = np.where(centre < size / 2, size, -size) * (np.minimum(centre, size - centre) < leaf_pixels)
+        wrap = np.where(centre < size / 2, size, -size) * (
+            np.minimum(centre, size - centre) < leaf_pixels
+        )
         for offset in {(0, 0), (wrap[0], 0), (0, wrap[1]), tuple(wrap)}:
             paste(image, sprite, centre + offset, scale, degrees)
     return image

@@ -1,9 +1,8 @@
-"""Frames from an image, a folder, a video, a webcam or the simulated orchard."""
+"""Frames from an image, a folder, a video, a bag, a webcam or the simulated orchard."""
 
 import itertools
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +12,8 @@ import numpy as np
 from ..core.detections import Image
 from ..core.pixels import check_size
 from ..errors import DataError
+from .bags import is_bag
+from .frames import Frame, Source
 from .images import IMAGE_SUFFIXES, find_images, read_image
 from .orchard import Orchard
 
@@ -22,25 +23,17 @@ STILL_RATE = 5.0
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm")
 
 
-@dataclass(frozen=True)
-class Frame:
-    name: str  # a relative path, unique within its source
-    read: Callable[[], Image]  # raises DataError for a file that is damaged
-
-
-@dataclass(frozen=True)
-class Source:
-    frames: Iterator[Frame]
-    rate: float  # frames a second
-    count: int | None = None  # None: endless, or not known
-
-
-def open_source(name: str) -> Source:
+def open_source(name: str, topic: str | None = None) -> Source:
+    """`topic` chooses among a bag's image topics."""
     path = Path(name).expanduser()
     if name == SIMULATED:
         return Source(_simulated(), SIMULATED_RATE)
     if re.fullmatch(r"/dev/video\d+", name) or (name.isdecimal() and not path.exists()):
         return _capture(cv2.VideoCapture(int(name.removeprefix("/dev/video"))), name, is_live=True)
+    if is_bag(path):
+        from .bags.reader import Bag  # needs the `eval` extra
+
+        return Bag(path).source(topic)
     if path.is_dir():
         if not (paths := find_images(path)):
             raise DataError(f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)})")
@@ -51,7 +44,9 @@ def open_source(name: str) -> Source:
         return _stills([path], path.parent)
     if path.suffix.lower() in VIDEO_SUFFIXES:
         return _capture(cv2.VideoCapture(str(path.resolve())), path.name, is_live=False)
-    raise DataError(f"{path} is not an image or a video ({', '.join(IMAGE_SUFFIXES + VIDEO_SUFFIXES)})")
+    raise DataError(
+        f"{path} is not a bag, an image or a video ({', '.join(IMAGE_SUFFIXES + VIDEO_SUFFIXES)})"
+    )
 
 
 def _stills(paths: list[Path], root: Path) -> Source:
@@ -68,7 +63,9 @@ def _simulated() -> Iterator[Frame]:
 def _capture(capture: cv2.VideoCapture, name: str, is_live: bool) -> Source:
     if not capture.isOpened():
         raise DataError(f"cannot open {name} as a {'camera' if is_live else 'video'}")
-    check_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+    check_size(
+        int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+    )
     stated = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
 
     def frames() -> Iterator[Frame]:

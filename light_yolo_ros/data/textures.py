@@ -6,7 +6,9 @@ import numpy as np
 from ..core.detections import Floats, Image, Size
 
 
-def smooth_noise(rng: np.random.Generator, size_wh: Size, cells_xy: Size, channels: int = 1) -> Floats:
+def smooth_noise(
+    rng: np.random.Generator, size_wh: Size, cells_xy: Size, channels: int = 1
+) -> Floats:
     """Return (height, width, channels) of unit noise that varies `cells_xy` times across."""
     coarse = rng.standard_normal((cells_xy[1], cells_xy[0], channels), np.float32)
     fine = cv2.resize(coarse, size_wh, interpolation=cv2.INTER_CUBIC)
@@ -47,10 +49,14 @@ def leaf(rng: np.random.Generator, length: int = 96) -> Floats:
     midrib = 1 + 0.7 * np.exp(-((across * width / 1.6) ** 2))
     mottle = 1 + 0.1 * smooth_noise(rng, (width, length), (3, 8))[..., 0]
     green = np.array((rng.uniform(0.3, 0.8), 1, rng.uniform(0.5, 0.9))) * 110
-    return np.dstack(((fold * veins * midrib * mottle)[..., None] * green, alpha)).astype(np.float32)
+    return np.dstack(((fold * veins * midrib * mottle)[..., None] * green, alpha)).astype(
+        np.float32
+    )
 
 
-def paste(canvas: Image, sprite: Floats, centre_xy: Floats, scale: float, degrees: float) -> tuple[tuple[slice, slice], Floats]:
+def paste(
+    canvas: Image, sprite: Floats, centre_xy: Floats, scale: float, degrees: float
+) -> tuple[tuple[slice, slice], Floats]:
     """Blend a BGRA sprite into `canvas`. Return the window that it lies in and its alpha there."""
     height, width = sprite.shape[:2]
     reach = scale * np.hypot(width, height) / 2 + 1

@@ -39,7 +39,9 @@ class Detector:
         self.model = open_model(locate(model))
         self.info = self.model.info
         self.class_names = self.info.class_names
-        self.score_threshold = self.info.score_threshold if score_threshold is None else score_threshold
+        self.score_threshold = (
+            self.info.score_threshold if score_threshold is None else score_threshold
+        )
         self.iou_threshold = self.info.iou_threshold if iou_threshold is None else iou_threshold
         self.tile_size = tile_size
         check_settings(self.score_threshold, self.iou_threshold, tile_size)
@@ -81,7 +83,9 @@ def check_settings(score_threshold: float, iou_threshold: float, tile_size: int)
         if not 0 <= value <= 1:
             raise SettingError(f"{name} must be from 0 to 1, not {value}")
     if tile_size and tile_size < MIN_TILE_SIZE:
-        raise SettingError(f"tile_size must be 0 (off) or at least {MIN_TILE_SIZE}, not {tile_size}")
+        raise SettingError(
+            f"tile_size must be 0 (off) or at least {MIN_TILE_SIZE}, not {tile_size}"
+        )
 
 
 def _check_image(image: object) -> None:

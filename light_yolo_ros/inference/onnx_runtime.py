@@ -15,7 +15,9 @@ Provider = tuple[str, dict[str, Any]]
 
 
 class OnnxRuntime:
-    def __init__(self, model: ModelFile, providers: list[Provider], threads: int, label: str) -> None:
+    def __init__(
+        self, model: ModelFile, providers: list[Provider], threads: int, label: str
+    ) -> None:
         if providers[0][0] not in onnxruntime.get_available_providers():
             raise DeviceError(f"this onnxruntime lacks {providers[0][0]}: install onnxruntime-gpu")
         self.description = label

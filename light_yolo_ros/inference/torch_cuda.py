@@ -31,7 +31,9 @@ class _ConvReLU(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         c = self.conv
-        return torch.cudnn_convolution_relu(x, c.weight, c.bias, c.stride, c.padding, c.dilation, c.groups)  # type: ignore[arg-type]
+        return torch.cudnn_convolution_relu(
+            x, c.weight, c.bias, c.stride, c.padding, c.dilation, c.groups
+        )  # type: ignore[arg-type]
 
 
 def _merge_relus(module: nn.Module) -> None:

@@ -42,7 +42,12 @@ class UltralyticsFile(ModelFile):
         except (KeyError, ValueError, SyntaxError, TypeError) as error:
             raise ModelError(f"{path} has damaged metadata: {error!r}") from error
         info = ModelInfo(
-            "ultralytics", class_names, max(width, height), SCORE_THRESHOLD, IOU_THRESHOLD, "letterbox-rgb-float"
+            "ultralytics",
+            class_names,
+            max(width, height),
+            SCORE_THRESHOLD,
+            IOU_THRESHOLD,
+            "letterbox-rgb-float",
         )
         is_suppressed = bool(has_nms) or metadata.get("end2end") == "True"
         return cls(path, info, (width, height), not isinstance(shape[2], int), is_suppressed)

@@ -1,28 +1,83 @@
 """Publishing frames as a camera would."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from sensor_msgs.msg import Image
-
-from ..data.sources import Frame
-from .messages import header_at, image_message
+from ..data.frames import Frame
+from ..errors import DataError
+from .client import Client
+from .messages import header_at, image_message, recorded_image_message
 from .session import Session
 
 FRAME_ID = "camera_optical_frame"
 SETTLE_SECONDS = 0.5
+RESEND_SECONDS = 10.0
 
 
-def play(session: Session, frames: Iterable[Frame], topic: str, rate: float) -> None:
-    """Start once something subscribes, so that the first frames are not lost."""
-    publisher = session.node.create_publisher(Image, topic, 5)
-    if not session.wait(publisher.get_subscription_count, 3.0):
-        session.node.get_logger().info(f"waiting for a subscriber to {publisher.topic_name}")
-        session.wait(publisher.get_subscription_count, float("inf"))
-    due = time.monotonic() + SETTLE_SECONDS
-    for frame in frames:
-        image = frame.read()
+def play(session: Session, frames: Iterable[Frame], topic: str, rate: float | None) -> None:
+    """Publish at `rate`, or else with the gaps at which the frames were recorded."""
+    publisher, due, last_ns = None, 0.0, None
+    for frame, message in _messages(session, frames):
+        if publisher is None:
+            publisher = session.node.create_publisher(
+                type(message), _name(session, topic, message), 5
+            )
+            _await_subscriber(session, publisher)
+        gap = (
+            1 / rate
+            if rate
+            else max((frame.recorded_ns or 0) - (last_ns or frame.recorded_ns or 0), 0) / 1e9
+        )
+        due, last_ns = max(due + gap, time.monotonic()), frame.recorded_ns
         session.sleep(due - time.monotonic())
-        due = max(due + 1 / rate, time.monotonic())
-        publisher.publish(image_message(image, header_at(time.time_ns(), FRAME_ID)))
+        publisher.publish(_stamped(frame, message))
+    session.sleep(SETTLE_SECONDS)
+
+
+def step(session: Session, frames: Iterable[Frame], topic: str, answers: str) -> None:
+    """Publish each frame once the last has its detections, so that the node skips none."""
+    client = None
+    for frame, message in _messages(session, frames):
+        if client is None:
+            client = Client(session, _name(session, topic, message), type(message), answers=answers)
+            _await_subscriber(session, client.publisher)
+            client.connect(_stamped(frame, message), RESEND_SECONDS)
+        else:
+            client.ask(_stamped(frame, message))
+
+
+def _messages(session: Session, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Any]]:
+    for frame in frames:
+        try:
+            image = frame.read()
+        except DataError as error:
+            session.node.get_logger().warning(f"left out: {error}")
+            continue
+        if frame.message is None:
+            yield frame, image_message(image, header_at(0, FRAME_ID))
+        else:
+            yield frame, recorded_image_message(frame.message)
+
+
+def _stamped(frame: Frame, message: Any) -> Any:
+    """A bag's frames keep their stamps, which is how labels find them."""
+    if frame.message is None:
+        message.header = header_at(time.time_ns(), FRAME_ID)
+    return message
+
+
+def _name(session: Session, topic: str, message: Any) -> str:
+    if hasattr(message, "format"):
+        return f"{session.node.resolve_topic_name(topic).removesuffix('/compressed')}/compressed"
+    return topic
+
+
+def _await_subscriber(session: Session, publisher: Any) -> None:
+    if not session.wait(publisher.get_subscription_count, 3.0):
+        hint = "; the node needs image_transport:=compressed" * publisher.topic_name.endswith(
+            "/compressed"
+        )
+        session.node.get_logger().info(f"waiting for a subscriber to {publisher.topic_name}{hint}")
+        session.wait(publisher.get_subscription_count, float("inf"))
     session.sleep(SETTLE_SECONDS)

@@ -12,24 +12,30 @@ from .session import Session
 
 START_SECONDS = 120
 ANSWER_SECONDS = 60
-RESEND_SECONDS = 0.25
 
 
 class Client:
-    def __init__(self, session: Session, topic: str = "image", kind: type = Image, qos: Any = 5) -> None:
+    def __init__(
+        self,
+        session: Session,
+        topic: str = "image",
+        kind: type = Image,
+        qos: Any = 5,
+        answers: str = "detections",
+    ) -> None:
         self.session = session
         self.publisher = session.node.create_publisher(kind, topic, qos)
         # By stamp: the message, and the `time.perf_counter` at which it came.
         self.answers: dict[int, tuple[Any, float]] = {}
-        session.node.create_subscription(Detection2DArray, "detections", self._on_answer, RESULTS)
+        session.node.create_subscription(Detection2DArray, answers, self._on_answer, RESULTS)
 
-    def connect(self, message: Any) -> Any:
+    def connect(self, message: Any, resend_seconds: float = 0.25) -> Any:
         """Repeat a frame until the node answers: a match on one side says nothing of the other."""
         deadline = time.monotonic() + START_SECONDS
         self.session.require(self.publisher.get_subscription_count, START_SECONDS, "a subscriber")
         while time.monotonic() < deadline:
             self.publisher.publish(message)
-            if self.session.wait(lambda: stamp_ns(message) in self.answers, RESEND_SECONDS):
+            if self.session.wait(lambda: stamp_ns(message) in self.answers, resend_seconds):
                 break
         return self._answer_to(message)
 

@@ -14,7 +14,9 @@ from .qos import RESULTS
 from .session import private_session
 
 
-def run_demo(source: str, parameters: Mapping[str, object], frames: int, show: Callable[[str], None]) -> Image:
+def run_demo(
+    source: str, parameters: Mapping[str, object], frames: int, show: Callable[[str], None]
+) -> Image:
     """Show a line for each of `frames` messages, and return the debug image with the most boxes."""
     counts: dict[int, int] = {}
     best: list[Any] = []
@@ -33,7 +35,9 @@ def run_demo(source: str, parameters: Mapping[str, object], frames: int, show: C
         session.start_detector(parameters)
         session.start("the camera", "light_yolo_ros", ["replay", source, "--loop"])
         session.require(lambda: counts, START_SECONDS, "the first detections")
-        session.require(lambda: len(counts) >= frames and best, ANSWER_SECONDS + frames, "detections")
+        session.require(
+            lambda: len(counts) >= frames and best, ANSWER_SECONDS + frames, "detections"
+        )
     return decode_image(best[0])
 
 

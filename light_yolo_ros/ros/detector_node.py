@@ -83,7 +83,9 @@ class DetectorNode(LifecycleNode):
             setattr(detector, name, getattr(detector.info, name) if chosen is None else chosen)
         detector.tile_size = settings.tile_size
         self._detector = detector
-        self._labels.publish(label_info(detector.class_names, detector.score_threshold, self._now()))
+        self._labels.publish(
+            label_info(detector.class_names, detector.score_threshold, self._now())
+        )
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         if self._is_mirroring:
@@ -120,7 +122,9 @@ class DetectorNode(LifecycleNode):
     def _report(self) -> None:
         status = self._stream.status() if self._stream is not None else None
         status = status or DiagnosticStatus(
-            level=DiagnosticStatus.WARN, name=self.get_fully_qualified_name(), message=self._idle_reason
+            level=DiagnosticStatus.WARN,
+            name=self.get_fully_qualified_name(),
+            message=self._idle_reason,
         )
         self._diagnostics.publish(DiagnosticArray(header=self._now(), status=[status]))
 

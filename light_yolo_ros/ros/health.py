@@ -6,9 +6,9 @@ import time
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from ..core.message_fields import IMAGE_TYPES
 from .qos import FollowingSubscription
 
-IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 SILENCE_SECONDS = 3.0
 REPEAT_SECONDS = 10.0
 
@@ -37,7 +37,10 @@ class Health:
     def status(self, images: FollowingSubscription, backend: str) -> DiagnosticStatus:
         """Report on the time since the last report."""
         now = time.monotonic()
-        level, message = DiagnosticStatus.OK, "detecting" if self._received else "waiting for a frame"
+        level, message = (
+            DiagnosticStatus.OK,
+            "detecting" if self._received else "waiting for a frame",
+        )
         if self._fault:
             level = DiagnosticStatus.WARN if self._latencies else DiagnosticStatus.ERROR
             message = self._fault
@@ -71,7 +74,9 @@ class Health:
         seen = [
             topic
             for topic, types in self._node.get_topic_names_and_types()
-            if types[0] in IMAGE_TYPES and self._node.count_publishers(topic) and not topic.endswith("/debug_image")
+            if types[0] in IMAGE_TYPES
+            and self._node.count_publishers(topic)
+            and not topic.endswith("/debug_image")
         ]
         return f"nothing publishes {images.topic}; image topics: {', '.join(seen) or 'none'}"
 

@@ -18,7 +18,10 @@ from .parameters import Settings
 TOPICS = ("image", "detections", "debug_image", "label_info")
 _PARAMETERS = {
     **{
-        field.name: (float if field.default is None else type(field.default), field.metadata["description"])
+        field.name: (
+            float if field.default is None else type(field.default),
+            field.metadata["description"],
+        )
         for field in dataclasses.fields(Settings)
     },
     "use_sim_time": (bool, "Take the time from /clock"),

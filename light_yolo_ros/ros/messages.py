@@ -2,6 +2,7 @@
 
 import array
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from sensor_msgs import msg as sensor_msgs
@@ -16,6 +17,7 @@ from vision_msgs.msg import (
 
 from ..core.boxes import centres, sizes
 from ..core.detections import Detections, Image
+from ..core.message_fields import stamp_ns
 
 
 def header_at(nanoseconds: int, frame_id: str) -> Header:
@@ -26,8 +28,20 @@ def header_at(nanoseconds: int, frame_id: str) -> Header:
 
 def image_message(image: Image, header: Header) -> sensor_msgs.Image:
     height, width = image.shape[:2]
-    message = sensor_msgs.Image(header=header, height=height, width=width, encoding="bgr8", step=3 * width)
+    message = sensor_msgs.Image(
+        header=header, height=height, width=width, encoding="bgr8", step=3 * width
+    )
     message.data = array.array("B", image.tobytes())  # Humble checks plain bytes one by one
+    return message
+
+
+def recorded_image_message(recorded: Any) -> Any:
+    """Copy a bag reader's Image or CompressedImage, of ROS 1 or 2, field by field."""
+    kind = sensor_msgs.CompressedImage if hasattr(recorded, "format") else sensor_msgs.Image
+    plain = set(kind.get_fields_and_field_types()) - {"header", "data"}
+    message = kind(**{name: getattr(recorded, name) for name in plain})
+    message.header = header_at(stamp_ns(recorded), recorded.header.frame_id)
+    message.data = array.array("B", recorded.data.tobytes())
     return message
 
 
@@ -42,7 +56,9 @@ class DetectionMessages:
     def __init__(self) -> None:
         self._spare: list[Detection2D] = []
 
-    def __call__(self, found: Detections, class_names: Sequence[str], header: Header) -> Detection2DArray:
+    def __call__(
+        self, found: Detections, class_names: Sequence[str], header: Header
+    ) -> Detection2DArray:
         while len(self._spare) < len(found):
             self._spare.append(Detection2D(results=[ObjectHypothesisWithPose()]))
         rows = np.column_stack((centres(found.xyxy), sizes(found.xyxy), found.scores)).tolist()

@@ -50,7 +50,9 @@ class Settings:
         for field in dataclasses.fields(self):
             choices, value = field.metadata.get("choices"), getattr(self, field.name)
             if choices and value not in choices:
-                raise SettingError(f"{field.name} must be one of {', '.join(choices)}, not {value!r}")
+                raise SettingError(
+                    f"{field.name} must be one of {', '.join(choices)}, not {value!r}"
+                )
 
     def changed(self, parameters: list[Parameter]) -> "Settings":
         """Return a copy with the parameters that are ours; rclpy has some of its own."""

@@ -45,8 +45,13 @@ class Session:
         )
         return self.children[name]
 
-    def start_detector(self, parameters: Mapping[str, object], *more: str, **options: Any) -> Process:
-        pairs = (("-p", f"{name}:={json.dumps(value, ensure_ascii=False)}") for name, value in parameters.items())
+    def start_detector(
+        self, parameters: Mapping[str, object], *more: str, **options: Any
+    ) -> Process:
+        pairs = (
+            ("-p", f"{name}:={json.dumps(value, ensure_ascii=False)}")
+            for name, value in parameters.items()
+        )
         arguments = ["--ros-args", *(word for pair in pairs for word in pair), *more]
         return self.start("the detector node", "light_yolo_ros.ros.main", arguments, **options)
 
@@ -83,9 +88,13 @@ class Session:
 
 
 @contextmanager
-def session(name: str, ros_arguments: Sequence[str] = (), namespace: str | None = None) -> Iterator[Session]:
+def session(
+    name: str, ros_arguments: Sequence[str] = (), namespace: str | None = None
+) -> Iterator[Session]:
     context = rclpy.Context()
-    rclpy.init(args=list(ros_arguments), context=context, signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.init(
+        args=list(ros_arguments), context=context, signal_handler_options=SignalHandlerOptions.NO
+    )
     opened = Session(rclpy.create_node(name, context=context, namespace=namespace))
     try:
         yield opened

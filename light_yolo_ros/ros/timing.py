@@ -44,9 +44,17 @@ class NodeTimer:
                 session.require(is_answered, ANSWER_SECONDS, "detections")
         figures = load.figures()
         session.require(is_answered, ANSWER_SECONDS, "the last frame's detections")
-        seconds = [client.answers[stamp][1] - at for stamp, at in sent.items() if stamp in client.answers]
+        seconds = [
+            client.answers[stamp][1] - at for stamp, at in sent.items() if stamp in client.answers
+        ]
         client.answers.clear()
-        return {"boxes": boxes, **latency(seconds), **figures, "lost": count - len(seconds), "start_s": self.start_seconds}
+        return {
+            "boxes": boxes,
+            **latency(seconds),
+            **figures,
+            "lost": count - len(seconds),
+            "start_s": self.start_seconds,
+        }
 
 
 @contextmanager

@@ -69,7 +69,9 @@ def export(
         check_settings(score_threshold, info.iou_threshold, 0)
         info = dataclasses.replace(info, score_threshold=score_threshold)
     tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
-    info = dataclasses.replace(info, weights_id=hashlib.sha256(safetensors.torch.save(tensors)).hexdigest()[:16])
+    info = dataclasses.replace(
+        info, weights_id=hashlib.sha256(safetensors.torch.save(tensors)).hexdigest()[:16]
+    )
     images = _Images.read(int8_data, info) if int8_data else None
 
     with tempfile.TemporaryDirectory() as folder:

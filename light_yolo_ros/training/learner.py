@@ -52,7 +52,9 @@ class Learner:
         self._optimiser = make_optimiser(self._student, recipe)
         self._forward: Any = None
 
-    def step(self, pixels: Tensor, clean: Tensor, targets: Tensor, step: int, progress: float) -> Tensor:
+    def step(
+        self, pixels: Tensor, clean: Tensor, targets: Tensor, step: int, progress: float
+    ) -> Tensor:
         """Learn from one batch and return the losses, in the order of LOSS_NAMES."""
         on_gpu = self.device.type == "cuda"
         with torch.autocast("cuda", self._half, enabled=on_gpu, cache_enabled=False):
@@ -61,7 +63,9 @@ class Learner:
         losses = detection_loss(self._student.network.decode(outputs), targets)
         imitation = losses.new_zeros(())
         if self._teacher is not None:
-            imitation = self.recipe.teacher_weight * imitation_loss(outputs[-1], self._teacher(clean))
+            imitation = self.recipe.teacher_weight * imitation_loss(
+                outputs[-1], self._teacher(clean)
+            )
         losses = torch.cat((losses, imitation[None]))
 
         schedule(self._optimiser, self.recipe, progress)
@@ -96,7 +100,9 @@ class Learner:
         for name, tensor in parts["optimiser"].items():
             index, key = name.split("/")
             # The fused optimiser needs its moments in the parameters' memory layout.
-            laid_out = torch.empty_like(ordered[int(index)]).copy_(tensor) if tensor.ndim else tensor
+            laid_out = (
+                torch.empty_like(ordered[int(index)]).copy_(tensor) if tensor.ndim else tensor
+            )
             moments.setdefault(int(index), {})[key] = laid_out
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": moments})
 
@@ -104,5 +110,7 @@ class Learner:
         if distributed.is_initialized():
             return nn.parallel.DistributedDataParallel(self._student)
         if self.device.type == "cuda":  # launching these small kernels takes longer than they run
-            return cast(nn.Module, torch.cuda.make_graphed_callables(self._student, (pixels.clone(),)))
+            return cast(
+                nn.Module, torch.cuda.make_graphed_callables(self._student, (pixels.clone(),))
+            )
         return self._student

@@ -62,13 +62,17 @@ class _Run:
 
     def finish(self) -> list[dict[str, float]]:
         standing, recipe = self.standing, self.recipe
-        logger.info("training %s on %s from step %d", self.info.architecture, self.device, standing.step)
+        logger.info(
+            "training %s on %s from step %d", self.info.architecture, self.device, standing.step
+        )
         self._checkpoint()
         started = time.monotonic() - standing.seconds
         progress = self._progress()
         layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
         hidden = True if self.rank else None
-        with tqdm(desc="training", total=1.0, initial=progress, bar_format=layout, disable=hidden) as bar:
+        with tqdm(
+            desc="training", total=1.0, initial=progress, bar_format=layout, disable=hidden
+        ) as bar:
             while progress < 1:
                 self._step(progress)
                 standing.seconds = time.monotonic() - started
@@ -136,5 +140,7 @@ class _Run:
         for image, _ in self.validation:
             fit = Fit.stretch(size_wh(image), self.recipe.size)
             columns = network(torch.from_numpy(fit.apply(image))[None].to(self.device))[0]
-            found.append(fit.detections(columns.cpu().numpy(), CURVE_THRESHOLD, self.info.iou_threshold))
+            found.append(
+                fit.detections(columns.cpu().numpy(), CURVE_THRESHOLD, self.info.iou_threshold)
+            )
         return score([truth for _, truth in self.validation], found)

@@ -59,7 +59,9 @@ def _place_tiles(
     zoom = np.exp(rng.uniform(*np.log(recipe.scale), shape)) * recipe.size / source_wh.max(-1)
     zoom_xy = zoom[..., None] * np.exp(rng.normal(0, ASPECT_JITTER / 2, (*shape, 2)))
     zoom_xy[..., 0] *= rng.choice((-1, 1), shape)
-    angle = np.radians(rng.uniform(-recipe.degrees, recipe.degrees, shape)) * (rng.random(shape) < 0.5)
+    angle = np.radians(rng.uniform(-recipe.degrees, recipe.degrees, shape)) * (
+        rng.random(shape) < 0.5
+    )
     angle += rng.integers(4, size=shape) * (rng.random(shape) < recipe.quarter_turns) * np.pi / 2
     turn = np.stack((np.cos(angle), np.sin(angle), -np.sin(angle), np.cos(angle)), -1)
     inverse = turn.reshape(*shape, 2, 2) / zoom_xy[..., None, :]

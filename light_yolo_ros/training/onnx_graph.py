@@ -18,7 +18,9 @@ IR_VERSION = 8  # the newest that ONNX Runtime 1.14 reads
 def to_onnx(network: Network) -> onnx.ModelProto:
     """The graph takes (1, height, width, 3) BGR bytes, with sides that are multiples of 32."""
     example = torch.zeros((1, 6 * STRIDE, 8 * STRIDE, 3), dtype=torch.uint8)
-    sides = {axis: STRIDE * torch.export.Dim(name, min=2, max=256) for axis, name in ((1, "h"), (2, "w"))}
+    sides = {
+        axis: STRIDE * torch.export.Dim(name, min=2, max=256) for axis, name in ((1, "h"), (2, "w"))
+    }
     with quietly():
         program = torch.onnx.export(
             Deployed(fuse(network)).eval(),
@@ -35,7 +37,12 @@ def to_onnx(network: Network) -> onnx.ModelProto:
     dimensions[1].dim_param, dimensions[2].dim_param = "height", "width"
     # The exporter notes local source paths on each node.
     del model.graph.value_info[:], model.graph.metadata_props[:]
-    for item in (*model.graph.node, *model.graph.input, *model.graph.output, *model.graph.initializer):
+    for item in (
+        *model.graph.node,
+        *model.graph.input,
+        *model.graph.output,
+        *model.graph.initializer,
+    ):
         del item.metadata_props[:]
     model.ir_version = IR_VERSION
     return model

@@ -12,7 +12,10 @@ def make_optimiser(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     """The groups are kernels, norm scales and biases; only kernels decay."""
     vectors = {name: p for name, p in model.named_parameters() if p.ndim == 1}
     groups = [
-        {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": recipe.weight_decay},
+        {
+            "params": [p for p in model.parameters() if p.ndim > 1],
+            "weight_decay": recipe.weight_decay,
+        },
         {"params": [p for name, p in vectors.items() if not name.endswith("bias")]},
         {"params": [p for name, p in vectors.items() if name.endswith("bias")]},
     ]

@@ -83,7 +83,9 @@ class _Scene:
             self.shown.append(1.0)
 
     def add_leaf(self, centre: Floats, length: float) -> None:
-        sprite = self._lit(leaf(self.rng, max(int(length), 12)), np.full(3, self.rng.uniform(0.5, 1.4)))
+        sprite = self._lit(
+            leaf(self.rng, max(int(length), 12)), np.full(3, self.rng.uniform(0.5, 1.4))
+        )
         self._paste(sprite, centre, 1.0, self.rng.uniform(0, 360))
 
     def visible(self) -> Detections:

@@ -77,6 +77,8 @@ def _blur_kernels(count: int, chance: float, rng: np.random.Generator) -> Floats
 
 
 def _blurred(x: Tensor, kernels: Tensor) -> Tensor:
-    weight = kernels.view(-1, 1, 1, BLUR_KERNEL, BLUR_KERNEL).expand(-1, 3, -1, -1, -1).flatten(0, 1)
+    weight = (
+        kernels.view(-1, 1, 1, BLUR_KERNEL, BLUR_KERNEL).expand(-1, 3, -1, -1, -1).flatten(0, 1)
+    )
     padded = functional.pad(x, (BLUR_KERNEL // 2,) * 4, mode="replicate").flatten(0, 1)
     return functional.conv2d(padded[None], weight, groups=len(weight)).view(x.shape)

@@ -60,7 +60,10 @@ def _entries(data: LabelledSet, recipe: Recipe) -> list[_Entry]:
             variant(image, truth, cutouts, recipe.leaves, (recipe.seed, index, number))
             for number in range(recipe.variants)
         )
-        return [_Entry(image, truth, share), *(_Entry(*v, share / recipe.variants) for v in variants)]
+        return [
+            _Entry(image, truth, share),
+            *(_Entry(*v, share / recipe.variants) for v in variants),
+        ]
 
     with ThreadPoolExecutor(4) as workers:
         loaded = workers.map(load, range(len(data.samples)))

@@ -10,7 +10,16 @@ from onnxruntime import quantization
 from ..core.detections import Image
 
 # Matched against weights' names. These layers are cheap, and coarse values in them move boxes.
-FLOAT_LAYERS = (".outputs.", ".attention.point_", ".attention.local_", ".attention.same_group", ".expand.", ".squeeze.", ".rows.", ".columns.")
+FLOAT_LAYERS = (
+    ".outputs.",
+    ".attention.point_",
+    ".attention.local_",
+    ".attention.same_group",
+    ".expand.",
+    ".squeeze.",
+    ".rows.",
+    ".columns.",
+)
 
 
 class _Frames(quantization.CalibrationDataReader):
@@ -41,6 +50,10 @@ def quantise(model: onnx.ModelProto, inputs: Sequence[Image], **kw) -> onnx.Mode
             per_channel=True,
             reduce_range=True,  # 8-bit weights overflow on x86 CPUs without VNNI
             activation_type=quantization.QuantType.QUInt8,
-            extra_options={"OpTypesToExcludeOutputQuantization": ["Conv"], "CalibMovingAverage": True, **kw},
+            extra_options={
+                "OpTypesToExcludeOutputQuantization": ["Conv"],
+                "CalibMovingAverage": True,
+                **kw,
+            },
         )
         return onnx.load(target)

@@ -36,7 +36,9 @@ class RunFolder:
         """Continue the run in this folder. Anything else that lies there is left alone."""
         if not self.checkpoint.exists():
             if self.path.exists() and any(not p.name.startswith(".") for p in self.path.iterdir()):
-                raise OutputError(f"{self.path} is not empty and holds no run: choose another --out")
+                raise OutputError(
+                    f"{self.path} is not empty and holds no run: choose another --out"
+                )
             return Standing()
         tensors, metadata = read_tensors(self.checkpoint)
         saved = json.loads(metadata.get(CHECKPOINT_KEY, "{}"))

@@ -70,7 +70,9 @@ def training_device(name: str) -> torch.device:
     index = int(os.environ.get("LOCAL_RANK", wanted.index))
     on_gpu = wanted.kind == "cuda" or (wanted.kind == "auto" and gpus > 0)
     if on_gpu and index >= gpus:
-        raise DeviceError(f"cannot train on cuda:{index}: torch {torch.__version__} sees {gpus} GPUs")
+        raise DeviceError(
+            f"cannot train on cuda:{index}: torch {torch.__version__} sees {gpus} GPUs"
+        )
     if on_gpu:
         torch.cuda.set_device(index)
     if distributed.is_torchelastic_launched() and not distributed.is_initialized():

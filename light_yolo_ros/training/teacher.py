@@ -19,7 +19,9 @@ class Teacher(nn.Module):
 
         if not (folder / "model.safetensors").is_file():
             raise ModelError(f"teacher {folder} is not a download of a DINOv2 model")
-        self.model = Dinov2Model.from_pretrained(folder, local_files_only=True, use_safetensors=True)
+        self.model = Dinov2Model.from_pretrained(
+            folder, local_files_only=True, use_safetensors=True
+        )
         self.width: int = self.model.config.hidden_size
         self.requires_grad_(False).eval()
 

@@ -25,7 +25,11 @@ def write_video(path, image, count):
 def test_a_folder_gives_json_and_pictures_that_are_not_overwritten(photos, tmp_path, capsys):
     out = tmp_path / "out"
     records = cli_json(capsys, "detect", photos, photos / "a.JPG", "--out", out, *FAST)
-    assert [(r["image"], len(r["detections"])) for r in records] == [("a.JPG", 10), ("row 2/ä.png", 10), ("2/a.JPG", 10)]
+    assert [(r["image"], len(r["detections"])) for r in records] == [
+        ("a.JPG", 10),
+        ("row 2/ä.png", 10),
+        ("2/a.JPG", 10),
+    ]
     assert json.loads((out / "detections.json").read_text()) == records
     assert all((out / record["image"]).exists() for record in records)
     assert run_cli("detect", photos, "--out", out, *FAST) == 1
@@ -54,7 +58,9 @@ def test_a_video_gives_a_record_per_frame_and_says_when_it_is_cut_off(tmp_path, 
     assert 2 < len(json.loads(output.out)) < 8
 
 
-@pytest.mark.parametrize(("name", "message"), [("nowhere", "does not exist"), ("", "holds no images")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("nowhere", "does not exist"), ("", "holds no images")]
+)
 def test_bad_sources_are_named(tmp_path, capsys, name, message):
     assert run_cli("detect", tmp_path / name) == 1
     assert message in capsys.readouterr().err

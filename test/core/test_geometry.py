@@ -18,14 +18,18 @@ boxes = st.tuples(*[st.integers(-20, 60)] * 2, *[st.integers(1, 40)] * 2).map(
     [([], []), ([0, 0, 10, 10], [1]), ([5, 0, 15, 10], [1 / 3]), ([10, 10, 20, 20], [0])],
 )
 def test_iou(other, expected):
-    assert iou(detections([0, 0, 10, 10]).xyxy, detections(other).xyxy)[0] == pytest.approx(expected)
+    assert iou(detections([0, 0, 10, 10]).xyxy, detections(other).xyxy)[0] == pytest.approx(
+        expected
+    )
 
 
 @given(st.lists(st.tuples(boxes, st.integers(1, 100), st.integers(0, 2)), min_size=1, max_size=30))
 def test_suppression_drops_exactly_the_boxes_that_a_better_one_of_their_class_overlaps(rows):
     candidates = detections(*zip(*rows, strict=True))
     kept = suppress(candidates, 0.437)
-    clashes = (iou(candidates.xyxy, kept.xyxy) > 0.437) & (candidates.class_ids[:, None] == kept.class_ids)
+    clashes = (iou(candidates.xyxy, kept.xyxy) > 0.437) & (
+        candidates.class_ids[:, None] == kept.class_ids
+    )
     assert (clashes & (candidates.scores[:, None] <= kept.scores)).any(axis=1).all()
     among_kept = (iou(kept.xyxy, kept.xyxy) > 0.437) & (kept.class_ids[:, None] == kept.class_ids)
     assert among_kept.sum() == len(kept)
@@ -34,7 +38,12 @@ def test_suppression_drops_exactly_the_boxes_that_a_better_one_of_their_class_ov
 
 @pytest.mark.parametrize(
     ("source", "expected"),
-    [((640, 480), (512, 384)), ((1080, 1920), (288, 512)), ((33, 33), (512, 512)), ((4000, 1), (512, 32))],
+    [
+        ((640, 480), (512, 384)),
+        ((1080, 1920), (288, 512)),
+        ((33, 33), (512, 512)),
+        ((4000, 1), (512, 32)),
+    ],
 )
 def test_a_frame_runs_on_the_smallest_rectangle(source, expected):
     assert Fit.stretch(source, 512).input_wh == expected
@@ -52,14 +61,22 @@ def test_the_filled_part_maps_back_to_the_whole_frame(source, smallest):
 def test_a_painted_box_comes_back_where_it_was(width, height):
     image = np.zeros((height, width, 3), np.uint8)
     image[50:150, 70:190] = 255
-    for fit in (Fit.stretch((width, height), 512), Fit.letterbox((width, height), (512, 512), smallest=False)):
+    for fit in (
+        Fit.stretch((width, height), 512),
+        Fit.letterbox((width, height), (512, 512), smallest=False),
+    ):
         ys, xs = np.nonzero(fit.apply(image)[..., 0] > 127)
         seen = np.array([[xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]], np.float32)
         assert fit.to_source(seen)[0] == pytest.approx((70, 50, 190, 150), abs=1.5)
 
 
 def test_columns_become_clipped_sorted_boxes_with_their_best_class():
-    rows = [(-8, 0, 32, 32, 0.6, 0.1), (100, 100, 132, 132, 0.2, 0.9), (200, 0, 232, 32, 0.3, 0.3), (-9, 0, -1, 9, 0.8, 0)]
+    rows = [
+        (-8, 0, 32, 32, 0.6, 0.1),
+        (100, 100, 132, 132, 0.2, 0.9),
+        (200, 0, 232, 32, 0.3, 0.3),
+        (-9, 0, -1, 9, 0.8, 0),
+    ]
     found = Fit.stretch((1024, 1024), 512).detections(np.array(rows, np.float32).T, 0.5, 0.5)
     assert found.xyxy.tolist() == [[200, 200, 264, 264], [0, 0, 64, 64]]
     assert found.class_ids.tolist() == [1, 0]

@@ -4,15 +4,17 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+from cameras import encode
 from hypothesis import given
 from hypothesis import strategies as st
-from cameras import encode
 
 from light_yolo_ros.core.pixels import ENCODINGS, decode_compressed, decode_raw
 from light_yolo_ros.errors import ImageError
 
 # Three flat blocks, so that a swapped channel shows and chroma subsampling does not.
-SCENE = np.repeat(np.array([[(230, 40, 60), (30, 200, 90), (50, 70, 220)]], np.uint8), 8, 1).repeat(8, 0)
+SCENE = np.repeat(np.array([[(230, 40, 60), (30, 200, 90), (50, 70, 220)]], np.uint8), 8, 1).repeat(
+    8, 0
+)
 MIDDLES = np.s_[4, 4::8]
 GREY = ("mono8", "mono16", "8uc1")
 
@@ -23,7 +25,11 @@ GREY = ("mono8", "mono16", "8uc1")
 def test_every_encoding_gives_the_scene(encoding, big_endian, padding):
     data, step = encode(SCENE, encoding, padding, big_endian)
     decoded = decode_raw(data, encoding, 24, 8, step, big_endian)
-    expected = cv2.cvtColor(SCENE, cv2.COLOR_BGR2GRAY)[..., None].repeat(3, 2) if encoding in GREY else SCENE
+    expected = (
+        cv2.cvtColor(SCENE, cv2.COLOR_BGR2GRAY)[..., None].repeat(3, 2)
+        if encoding in GREY
+        else SCENE
+    )
     assert decoded.shape == SCENE.shape
     np.testing.assert_allclose(decoded[MIDDLES], expected[MIDDLES].astype(int), atol=2)
 
@@ -43,7 +49,10 @@ def test_fewer_bits_in_sixteen_keep_their_brightness(bits):
         ("rgb8; png compressed ", SCENE),
         ("bgr8; png compressed rgb8", SCENE[..., ::-1]),
         ("bgr16; png compressed bgr16", SCENE.astype(np.uint16) * 257),
-        ("bayer_grbg8; png compressed ", np.frombuffer(encode(SCENE, "bayer_grbg8")[0], np.uint8).reshape(8, 24)),
+        (
+            "bayer_grbg8; png compressed ",
+            np.frombuffer(encode(SCENE, "bayer_grbg8")[0], np.uint8).reshape(8, 24),
+        ),
     ],
 )
 def test_compressed_formats(description, payload):
@@ -82,7 +91,12 @@ def test_a_jpeg_that_is_cut_off_is_refused(view):
         decode_compressed(jpeg[: len(jpeg) // 2], "jpeg")
 
 
-@given(st.binary(max_size=200), st.sampled_from(ENCODINGS), *[st.integers(0, 9)] * 2, st.integers(0, 40))
+@given(
+    st.binary(max_size=200),
+    st.sampled_from(ENCODINGS),
+    *[st.integers(0, 9)] * 2,
+    st.integers(0, 40),
+)
 def test_any_raw_message_decodes_or_is_refused(data, encoding, width, height, step):
     try:
         decoded = decode_raw(data, encoding, width, height, step)

@@ -32,11 +32,32 @@ COCO = json.dumps(
 )
 NAMES = "names: [mango, no]\n"
 LAYOUTS = {
-    "yolo": {"data.yaml": f"train: images/train\n{NAMES}", "images/train/a.jpg": None, "labels/train/a.txt": YOLO},
-    "yolo-roboflow": {"data.yaml": f"train: ../train/images\n{NAMES}", "train/images/a.JPG": None, "train/labels/a.TXT": YOLO},
-    "yolo-flat": {"classes.txt": "mango\nno\n", "a.jpg": None, "a.txt": "0 0.1 0.1 0.3 0.2 0.2 0.5\n1 0.7 0.7 0.4 0.6"},
-    "yolo-cvat": {"data.yaml": "path: .\ntrain: train.txt\nnames:\n  0: mango\n  1: no\n", "train.txt": "./images/train/a.jpg\n", "images/train/a.jpg": None, "labels/train/a.txt": YOLO},
-    "coco": {"annotations/instances_train2017.json": COCO, "train2017/a.jpg": None, "val2017/a.jpg": None},
+    "yolo": {
+        "data.yaml": f"train: images/train\n{NAMES}",
+        "images/train/a.jpg": None,
+        "labels/train/a.txt": YOLO,
+    },
+    "yolo-roboflow": {
+        "data.yaml": f"train: ../train/images\n{NAMES}",
+        "train/images/a.JPG": None,
+        "train/labels/a.TXT": YOLO,
+    },
+    "yolo-flat": {
+        "classes.txt": "mango\nno\n",
+        "a.jpg": None,
+        "a.txt": "0 0.1 0.1 0.3 0.2 0.2 0.5\n1 0.7 0.7 0.4 0.6",
+    },
+    "yolo-cvat": {
+        "data.yaml": "path: .\ntrain: train.txt\nnames:\n  0: mango\n  1: no\n",
+        "train.txt": "./images/train/a.jpg\n",
+        "images/train/a.jpg": None,
+        "labels/train/a.txt": YOLO,
+    },
+    "coco": {
+        "annotations/instances_train2017.json": COCO,
+        "train2017/a.jpg": None,
+        "val2017/a.jpg": None,
+    },
     "coco-roboflow": {"train/_annotations.coco.json": COCO, "train/a.jpg": None},
     "voc": {"Annotations/a.xml": VOC, "JPEGImages/a.jpg": None, "ImageSets/Main/train.txt": "a\n"},
     "voc-flat": {"a.XML": VOC, "a.jpg": None, "._a.xml": "macOS litter"},
@@ -96,7 +117,12 @@ def test_labels_apply_to_a_photo_as_it_is_shown(tmp_path):
         ("acfr", "annotations/a.csv", ACFR + "2,1,1,-4,4,1", "a.csv:4: .*negative"),
         ("voc-flat", "a.XML", VOC[:50], "a.XML: .*line 1"),
         ("coco-roboflow", "train/_annotations.coco.json", COCO[:50], "not COCO data: .*line 1"),
-        ("coco-roboflow", "train/_annotations.coco.json", COCO.replace('"id": 3', '"id": 4'), "annotation 2"),
+        (
+            "coco-roboflow",
+            "train/_annotations.coco.json",
+            COCO.replace('"id": 3', '"id": 4'),
+            "annotation 2",
+        ),
     ],
 )
 def test_bad_labels_name_the_file_and_place(tmp_path, layout, name, text, message):
@@ -106,17 +132,36 @@ def test_bad_labels_name_the_file_and_place(tmp_path, layout, name, text, messag
 
 def test_a_missing_label_file_is_not_an_empty_one(tmp_path):
     files = {**LAYOUTS["yolo-flat"], "b.jpg": None, "c.jpg": None, "c.txt": ""}
-    assert [sample.labels for sample in read_split(write(tmp_path, files), "all").samples[1:]] == [None, []]
+    assert [sample.labels for sample in read_split(write(tmp_path, files), "all").samples[1:]] == [
+        None,
+        [],
+    ]
 
 
-@given(st.sampled_from([("yolo-flat", "a.txt"), ("acfr", "annotations/a.csv"), ("voc-flat", "a.XML"), ("coco-roboflow", "train/_annotations.coco.json")]), st.data())
+@given(
+    st.sampled_from(
+        [
+            ("yolo-flat", "a.txt"),
+            ("acfr", "annotations/a.csv"),
+            ("voc-flat", "a.XML"),
+            ("coco-roboflow", "train/_annotations.coco.json"),
+        ]
+    ),
+    st.data(),
+)
 def test_a_damaged_label_file_is_read_or_refused(tmp_path_factory, case, data):
     layout, name = case
     text = LAYOUTS[layout][name]
     at = data.draw(st.integers(0, len(text)))
-    damaged = text[:at] + data.draw(st.text('0.-e,\n "[<x', max_size=3)) + text[at + data.draw(st.integers(0, 6)) :]
+    damaged = (
+        text[:at]
+        + data.draw(st.text('0.-e,\n "[<x', max_size=3))
+        + text[at + data.draw(st.integers(0, 6)) :]
+    )
     try:
-        xyxy, _ = first_truth(write(tmp_path_factory.mktemp("set"), {**LAYOUTS[layout], name: damaged}))
+        xyxy, _ = first_truth(
+            write(tmp_path_factory.mktemp("set"), {**LAYOUTS[layout], name: damaged})
+        )
     except DataError:
         return
     assert ((xyxy >= 0) & (xyxy <= (200, 100, 200, 100))).all()
@@ -124,7 +169,11 @@ def test_a_damaged_label_file_is_read_or_refused(tmp_path_factory, case, data):
 
 @pytest.mark.parametrize(
     ("name", "split", "images", "boxes"),
-    [("mango", "train", 376, 2199), ("acfr-sample", "test", 13, 113), ("mango-closeups", "all", 1080, 1453)],
+    [
+        ("mango", "train", 376, 2199),
+        ("acfr-sample", "test", 13, 113),
+        ("mango-closeups", "all", 1080, 1453),
+    ],
 )
 def test_real_sets_have_their_published_counts(real_data, name, split, images, boxes):
     samples = splits(real_data / name)[split]().samples

@@ -96,7 +96,9 @@ def test_thresholds_apply_between_calls(view):
     assert detector(view.image).xyxy.shape == (0, 4)
 
 
-@pytest.mark.parametrize("image", [None, np.zeros((9, 9), np.uint8), np.zeros((9, 9, 3)), np.zeros((0, 9, 3), np.uint8)])
+@pytest.mark.parametrize(
+    "image", [None, np.zeros((9, 9), np.uint8), np.zeros((9, 9, 3)), np.zeros((0, 9, 3), np.uint8)]
+)
 def test_bad_images_are_refused(fast, image):
     with pytest.raises(ImageError):
         fast(image)
@@ -104,7 +106,14 @@ def test_bad_images_are_refused(fast, image):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"device": "gpu"}, {"score_threshold": 50}, {"iou_threshold": float("nan")}, {"tile_size": 5}, {"backend": "x"}, {"precision": "half"}],
+    [
+        {"device": "gpu"},
+        {"score_threshold": 50},
+        {"iou_threshold": float("nan")},
+        {"tile_size": 5},
+        {"backend": "x"},
+        {"precision": "half"},
+    ],
 )
 def test_bad_settings_are_named(settings):
     with pytest.raises(SettingError, match=next(iter(settings))):

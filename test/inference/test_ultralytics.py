@@ -8,7 +8,12 @@ from light_yolo_ros.errors import ModelError
 
 onnx = pytest.importorskip("onnx")
 
-METADATA = {"author": "Ultralytics", "task": "detect", "imgsz": "[64, 64]", "names": "{0: 'cat', 1: 'dog'}"}
+METADATA = {
+    "author": "Ultralytics",
+    "task": "detect",
+    "imgsz": "[64, 64]",
+    "names": "{0: 'cat', 1: 'dog'}",
+}
 RED = np.full((100, 200, 3), (0, 0, 255), np.uint8)
 
 
@@ -27,11 +32,16 @@ def write(path, rows, sides="64,64", **metadata):
 
 @pytest.mark.parametrize(("sides", "top"), [("64,64", 25), ("height,width", 75)])
 def test_v8_columns_are_read_through_the_letterbox(tmp_path, sides, top):
-    columns = np.array([(32, 28, 16, 8, 0.1, 0.9), (32.5, 28, 16, 8, 0.1, 0.8), (9, 30, 4, 4, 0.2, 0.1)]).T
+    columns = np.array(
+        [(32, 28, 16, 8, 0.1, 0.9), (32.5, 28, 16, 8, 0.1, 0.8), (9, 30, 4, 4, 0.2, 0.1)]
+    ).T
     detector = Detector(write(tmp_path / "v8.onnx", columns, sides), "cpu")
     found = detector(RED)
     assert found.xyxy.tolist() == [[75, top, 125, top + 25]]
-    assert (detector.class_names[found.class_ids[0]], found.scores[0]) == ("dog", pytest.approx(0.9))
+    assert (detector.class_names[found.class_ids[0]], found.scores[0]) == (
+        "dog",
+        pytest.approx(0.9),
+    )
 
 
 def test_yolo26_rows_are_not_suppressed_again(tmp_path):
@@ -40,7 +50,10 @@ def test_yolo26_rows_are_not_suppressed_again(tmp_path):
     assert found.xyxy.tolist() == [[75, 25, 125, 53.125], [75, 25, 125, 50]]
 
 
-@pytest.mark.parametrize(("metadata", "message"), [({"task": "pose"}, "pose model"), ({"author": "x"}, "neither"), ({"names": "{"}, "damaged")])
+@pytest.mark.parametrize(
+    ("metadata", "message"),
+    [({"task": "pose"}, "pose model"), ({"author": "x"}, "neither"), ({"names": "{"}, "damaged")],
+)
 def test_other_models_are_refused(tmp_path, metadata, message):
     with pytest.raises(ModelError, match=message):
         Detector(write(tmp_path / "m.onnx", np.ones((6, 3)), **metadata), "cpu")

@@ -54,6 +54,9 @@ def test_attention_equals_the_published_form():
     groups = x.reshape(6, 8, 5, 7)
     gates = [attention.point(groups.mean(axis, keepdim=True)).sigmoid() for axis in (2, 3)]
     first, second = attention.norm(groups * gates[0] * gates[1]), attention.local(groups)
-    weights = sum(a.mean((2, 3)).softmax(1)[:, None] @ b.flatten(2) for a, b in ((first, second), (second, first)))
+    weights = sum(
+        a.mean((2, 3)).softmax(1)[:, None] @ b.flatten(2)
+        for a, b in ((first, second), (second, first))
+    )
     expected = (groups * weights.view(6, 1, 5, 7).sigmoid()).view(x.shape)
     torch.testing.assert_close(attention(x), expected)

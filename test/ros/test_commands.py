@@ -39,6 +39,11 @@ def test_the_demo_stops_when_its_node_fails(tmp_path):
 def test_bench_times_both_interfaces_at_the_asked_number_of_boxes(capsys):
     options = ["--sizes", "vga", "--boxes", 0, 10, "--frames", 3, "--rate", 0]
     rows = cli_json(capsys, "bench", "--model", "mango-fast", "--backend", "onnxruntime", *options)
-    assert [(row["through"], row["boxes"]) for row in rows] == [("python", 0), ("python", 10), ("node", 0), ("node", 10)]
+    assert [(row["through"], row["boxes"]) for row in rows] == [
+        ("python", 0),
+        ("python", 10),
+        ("node", 0),
+        ("node", 10),
+    ]
     assert all(0 < row["median_ms"] <= row["p99_ms"] for row in rows)
     assert rows[-1]["lost"] == 0

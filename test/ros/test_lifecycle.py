@@ -48,13 +48,19 @@ def test_bad_changes_are_refused_and_leave_the_node_working(robot, fast, view):
         assert not result.successful
         assert reason in result.reason
     assert_same(robot.detect(camera, view.image), fast(view.image))
-    described = robot.call(DescribeParameters, "describe_parameters", names=list(refused)).descriptors
+    described = robot.call(
+        DescribeParameters, "describe_parameters", names=list(refused)
+    ).descriptors
     assert all(descriptor.description for descriptor in described)
 
 
 @pytest.mark.parametrize(
     ("parameters", "cause"),
-    [({"model": "/nowhere.onnx"}, "no model"), ({"device": "cuda:99"}, "cannot run"), ({"score_threshold": 2.0}, "score_threshold")],
+    [
+        ({"model": "/nowhere.onnx"}, "no model"),
+        ({"device": "cuda:99"}, "cannot run"),
+        ({"score_threshold": 2.0}, "score_threshold"),
+    ],
 )
 def test_a_node_that_cannot_start_says_why_and_fails(robot, parameters, cause):
     robot.start(**parameters)

@@ -50,7 +50,9 @@ def test_qos_follows_a_camera_that_starts_late_and_restarts(robot, view):
 
         def follows(topic=camera.publisher.topic_name, wanted=wanted):
             found = [each.qos_profile for each in robot.node.get_subscriptions_info_by_topic(topic)]
-            return [(q.reliability, q.durability) for q in found] == [(wanted.reliability, wanted.durability)]
+            return [(q.reliability, q.durability) for q in found] == [
+                (wanted.reliability, wanted.durability)
+            ]
 
         robot.until(follows)
         assert len(camera.connect(robot.frame(small)).detections) == 10
@@ -74,9 +76,15 @@ def test_a_backlog_is_dropped_for_the_newest_frame(robot, view):
 def test_compressed_input(robot, fast, view, remapped):
     robot.start("-r", f"image:={remapped}", image_transport="compressed")
     jpeg = cv2.imencode(".jpg", view.image)[1]
-    message = CompressedImage(header=robot.header(), format="rgb8; jpeg compressed bgr8", data=array.array("B", jpeg.tobytes()))
+    message = CompressedImage(
+        header=robot.header(),
+        format="rgb8; jpeg compressed bgr8",
+        data=array.array("B", jpeg.tobytes()),
+    )
     answer = Client(robot.session, "camera/raw/compressed", CompressedImage).connect(message)
-    assert_same(decode_detections(answer, ["mango"]), fast(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)))
+    assert_same(
+        decode_detections(answer, ["mango"].index), fast(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+    )
 
 
 def test_a_bad_frame_is_logged_once_and_gets_no_answer(robot, view):
@@ -94,7 +102,10 @@ def test_a_bad_frame_is_logged_once_and_gets_no_answer(robot, view):
 def test_label_info_and_the_debug_image_reach_late_subscribers(robot, fast, view):
     robot.start()
     camera = robot.camera(view.image)
-    labels, pictures = robot.listen(LabelInfo, "label_info", LATCHED), robot.listen(Image, "debug_image")
+    labels, pictures = (
+        robot.listen(LabelInfo, "label_info", LATCHED),
+        robot.listen(Image, "debug_image"),
+    )
     robot.until(lambda: camera.ask(robot.frame(view.image)) and labels and pictures)
     assert [(c.class_id, c.class_name) for c in labels[0].class_map] == [(0, "mango")]
     assert labels[0].threshold == pytest.approx(fast.score_threshold)

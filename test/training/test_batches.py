@@ -37,7 +37,9 @@ def test_distortion_is_seeded_and_can_be_turned_off():
     first, second = (distort(pixels, Recipe(), np.random.default_rng(1)) for _ in range(2))
     assert torch.equal(first, second)
     assert not torch.equal(first, pixels.byte())
-    assert torch.equal(distort(pixels, Recipe(colour=0, corruption=0), np.random.default_rng(1)), pixels.byte())
+    assert torch.equal(
+        distort(pixels, Recipe(colour=0, corruption=0), np.random.default_rng(1)), pixels.byte()
+    )
 
 
 def test_pasted_objects_get_boxes_around_their_pixels():
@@ -60,7 +62,9 @@ def test_complete_iou_of_a_case_worked_by_hand():
 
 def grid_predictions():
     anchor_xy = torch.cartesian_prod(torch.arange(8.0), torch.arange(8.0)).T * 8 + 4
-    return Predictions(torch.cat((anchor_xy - 8, anchor_xy + 8))[None], torch.zeros(1, 2, 64), anchor_xy)
+    return Predictions(
+        torch.cat((anchor_xy - 8, anchor_xy + 8))[None], torch.zeros(1, 2, 64), anchor_xy
+    )
 
 
 def test_anchors_learn_the_object_they_lie_in_even_a_tiny_one():

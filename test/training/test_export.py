@@ -14,9 +14,26 @@ from light_yolo_ros.inference.model_file import shipped_models
 from light_yolo_ros.networks import Deployed, load_weights, save_weights
 
 
-def test_an_exported_model_stands_alone_and_tells_its_classes_apart(trained, shapes, tmp_path, capsys):
-    result = cli_json(capsys, "export", trained, "--out", tmp_path / "m.onnx", "--int8", "--data", shapes, "--max-ap-loss", 0.1)
-    assert [name.rsplit("/")[-1] for name in result["files"]] == ["m.safetensors", "m.onnx", "m.int8.onnx"]
+def test_an_exported_model_stands_alone_and_tells_its_classes_apart(
+    trained, shapes, tmp_path, capsys
+):
+    result = cli_json(
+        capsys,
+        "export",
+        trained,
+        "--out",
+        tmp_path / "m.onnx",
+        "--int8",
+        "--data",
+        shapes,
+        "--max-ap-loss",
+        0.1,
+    )
+    assert [name.rsplit("/")[-1] for name in result["files"]] == [
+        "m.safetensors",
+        "m.onnx",
+        "m.int8.onnx",
+    ]
     assert result["int8"]["reference"] == "labels"
     image, truth = read_split(shapes, "val").samples[0].load(SHAPES)
     for name, precision in (("m.onnx", "float"), ("m.int8.onnx", "int8")):
@@ -29,7 +46,9 @@ def test_an_exported_model_stands_alone_and_tells_its_classes_apart(trained, sha
         assert b"site-packages" not in (tmp_path / name).read_bytes()
 
 
-def test_a_model_that_int8_ruins_is_refused_and_the_old_one_stays(trained, shapes, tmp_path, capsys):
+def test_a_model_that_int8_ruins_is_refused_and_the_old_one_stays(
+    trained, shapes, tmp_path, capsys
+):
     network, info = load_weights(trained / "best.safetensors")
     with torch.no_grad():  # harmless in float; in INT8 one channel takes up the whole range
         network.stem.norm.weight[0] *= 1e4

@@ -29,7 +29,9 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(shapes, tmp_path
     command = ["train", str(shapes), *TINY, "--epochs", "20", "--set", "validations=4", "--out"]
     broken, whole = tmp_path / "broken", tmp_path / "whole"
     with subprocess.Popen([sys.executable, "-m", "light_yolo_ros", *command, broken]) as process:
-        while process.poll() is None and not ((broken / "history.csv").exists() and len(history(broken)) > 1):
+        while process.poll() is None and not (
+            (broken / "history.csv").exists() and len(history(broken)) > 1
+        ):
             time.sleep(0.01)
         process.kill()
     assert 1 < len(history(broken)) < 4
@@ -57,9 +59,21 @@ def test_a_time_budget_ends_a_run_before_its_epochs_do(shapes, tmp_path, capsys)
 
 
 def test_two_processes_share_a_run_under_torchrun(shapes, tmp_path):
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
     options = [*TINY, "--epochs", "3", "--set", "validations=1", "--out", tmp_path, "--json"]
-    done = subprocess.run([*torchrun, "-m", "light_yolo_ros", "train", shapes, *options], capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        [*torchrun, "-m", "light_yolo_ros", "train", shapes, *options],
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count('"history"') == 1
     assert [row["epoch"] for row in history(tmp_path)] == ["3.0"]
@@ -70,13 +84,27 @@ def test_fine_tuning_keeps_what_a_shipped_model_knows():
     network, info = first_weights(Recipe(init="mango"), ("avocado", "mango"))
     assert info.class_names == ("avocado", "mango")
     pixels = torch.randint(256, (1, 64, 64, 3))
-    torch.testing.assert_close(network.eval()(pixels)[0][:, [0, 1, 2, 3, 5]], shipped_network(pixels)[0], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        network.eval()(pixels)[0][:, [0, 1, 2, 3, 5]],
+        shipped_network(pixels)[0],
+        atol=1e-4,
+        rtol=1e-4,
+    )
 
 
 def test_without_a_val_split_some_training_images_are_held_out_and_test_is_not_read(tmp_path):
     train, val = training_data(write_shapes(tmp_path, [("train", 20), ("test", 5)]))
     assert (len(train.samples), len(val.samples)) == (18, 2)
-    assert len({sample.path for sample in (*train.samples, *val.samples) if sample.path.parent.name == "train"}) == 20
+    assert (
+        len(
+            {
+                sample.path
+                for sample in (*train.samples, *val.samples)
+                if sample.path.parent.name == "train"
+            }
+        )
+        == 20
+    )
 
 
 def test_the_papers_recipe_runs_on_the_acfr_layout(shapes, tmp_path, capsys):
@@ -89,11 +117,25 @@ def test_the_papers_recipe_runs_on_the_acfr_layout(shapes, tmp_path, capsys):
         (root / f"images/{name}.png").symlink_to(shapes / f"images/train/{name}.png")
         (root / f"annotations/{name}.csv").write_text("#item,x,y,dx,dy,label\n0,9,9,30,30,1\n")
         (root / f"sets/{split}.txt").write_text(f"{name}\n")
-    rows = cli_json(capsys, "train", root, "--recipe", "paper-acfr", "--epochs", 2, "--size", 64, "--out", tmp_path / "run")["history"]
+    rows = cli_json(
+        capsys,
+        "train",
+        root,
+        "--recipe",
+        "paper-acfr",
+        "--epochs",
+        2,
+        "--size",
+        64,
+        "--out",
+        tmp_path / "run",
+    )["history"]
     assert [row["epoch"] for row in rows] == [1, 2]
 
 
-@pytest.mark.parametrize("path", sorted((shipped("config") / "recipes").iterdir()), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", sorted((shipped("config") / "recipes").iterdir()), ids=lambda p: p.stem
+)
 def test_shipped_recipes_load(path):
     assert load_recipe(path.stem, {}) != Recipe()
 

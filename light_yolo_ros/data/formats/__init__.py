@@ -7,7 +7,7 @@ from ...errors import DataError
 from ..labels import LabelledSet
 from . import acfr, coco, voc, yolo
 
-__all__ = ["is_labelled", "read_split", "splits"]
+__all__ = ["is_labelled", "read_every_split", "read_split", "splits"]
 
 _READERS = (acfr, voc, yolo, coco)
 
@@ -38,3 +38,12 @@ def read_split(path: Path, *preferred: str) -> LabelledSet:
     raise DataError(
         f"{path} has no {' or '.join(preferred)} split; it has: {', '.join(available) or 'none'}"
     )
+
+
+def read_every_split(path: Path) -> LabelledSet:
+    parts = [read() for read in splits(path).values()]
+    names = tuple(dict.fromkeys(name for part in parts for name in part.class_names))
+    merged = LabelledSet(names, list({s.path: s for part in parts for s in part.samples}.values()))
+    if not merged.labelled().samples:
+        raise DataError(f"{path} has no labelled images")
+    return merged

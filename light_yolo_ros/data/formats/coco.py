@@ -95,7 +95,9 @@ class _ImageFinder:
         named = self.by_name.get(stated.name, [])
         found = [p for p in named if p.parts[-len(stated.parts) :] == stated.parts] or named
         if len(found) > 1:
-            found = [p for p in found if split_named(str(p.parent.relative_to(self.root))) == self.split]
+            found = [
+                p for p in found if split_named(str(p.parent.relative_to(self.root))) == self.split
+            ]
             if len(found) != 1:
                 raise DataError(f"several images below {self.root} are named {file_name}")
         return found[0] if found else self.root / stated

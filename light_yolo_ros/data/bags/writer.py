@@ -1,0 +1,114 @@
+"""Copying a bag with detections added, for Foxglove or RViz."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import TypesysError
+
+from ...core.boxes import centres, sizes
+from ...core.detections import Detections
+from ...core.message_fields import DETECTIONS_TYPE, stamp_ns
+from ...errors import DataError, OutputError
+from . import storage_files
+from .reader import Bag
+from .records import Record, Topic
+from .types import decode, standard_types, types_for
+
+_UNKNOWN_HASH = "RIHS01_" + "0" * 64
+
+
+def check_copy(bag: Bag, out: Path, added: Sequence[str]) -> None:
+    if any(topic.is_ros1 for topic in bag.counts):
+        raise OutputError("only a ROS 2 bag is copied: convert this one with rosbags-convert")
+    if taken := [topic.name for topic in bag.counts if topic.name in added]:
+        raise OutputError(f"{bag.path} already has {taken[0]}: start from the original bag")
+    if out.is_file() or (any(out.glob("*")) and not (out / "metadata.yaml").exists()):
+        raise OutputError(f"{out} is not a bag folder, so it is not replaced")
+
+
+def copy_with_detections(
+    bag: Bag,
+    images: Topic,
+    added: Mapping[str, Mapping[int, Detections]],
+    names: Sequence[str],
+    out: Path,
+) -> None:
+    """`added` maps each new topic to its detections by stamp."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as folder:
+        draft = Path(folder, out.name)
+        with Writer(draft, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
+            copied = {topic: _connect(writer, topic) for topic in bag.counts}
+            new = [(_connect(writer, Topic(name, DETECTIONS_TYPE)), added[name]) for name in added]
+            for record in bag.records(bag.counts):
+                writer.write(copied[record.topic], record.recorded_ns, record.data)
+                for image in _decoded(record) if record.topic == images else ():
+                    for connection, by_stamp in new:
+                        if (found := by_stamp.get(stamp_ns(image))) is not None:
+                            data = serialise_detections(found, names, image.header)
+                            writer.write(connection, record.recorded_ns, data)
+        for old in (out / "metadata.yaml", *storage_files(out)):
+            old.unlink(missing_ok=True)
+        out.mkdir(exist_ok=True)
+        for file in draft.iterdir():
+            shutil.move(file, out / file.name)
+
+
+def _decoded(record: Record) -> Iterator[Any]:
+    with contextlib.suppress(DataError):  # it is copied as it is, and has no detections
+        yield decode(record)
+
+
+def _connect(writer: Writer, topic: Topic) -> Any:
+    about: dict[str, Any] = {"typestore": standard_types()}
+    if topic.definition or topic.type_name not in standard_types().types:
+        about = {"msgdef": topic.definition, "rihs01": _hash(topic)}
+    return writer.add_connection(
+        topic.name, topic.type_name, offered_qos_profiles=topic.qos, **about
+    )
+
+
+def _hash(topic: Topic) -> str:
+    try:
+        return types_for(topic.type_name, topic.definition).hash_rihs01(topic.type_name)
+    except (KeyError, TypesysError):
+        return _UNKNOWN_HASH
+
+
+def serialise_detections(found: Detections, names: Sequence[str], header: Any) -> bytes:
+    store = standard_types()
+
+    def make(name: str, *fields: Any) -> Any:
+        return store.types[name.replace("/", "/msg/")](*fields)
+
+    origin = make(
+        "geometry_msgs/Pose",
+        make("geometry_msgs/Point", 0, 0, 0),
+        make("geometry_msgs/Quaternion", 0, 0, 0, 1),
+    )
+    no_pose = make("geometry_msgs/PoseWithCovariance", origin, np.zeros(36))
+    items = []
+    for centre, size, score, class_id in zip(
+        centres(found.xyxy), sizes(found.xyxy), found.scores, found.class_ids, strict=True
+    ):
+        hypothesis = make("vision_msgs/ObjectHypothesis", names[class_id], score)
+        result = make("vision_msgs/ObjectHypothesisWithPose", hypothesis, no_pose)
+        pose = make("vision_msgs/Pose2D", make("vision_msgs/Point2D", *centre), 0.0)
+        items.append(
+            make(
+                "vision_msgs/Detection2D",
+                header,
+                [result],
+                make("vision_msgs/BoundingBox2D", pose, *size),
+                "",
+            )
+        )
+    return bytes(
+        store.serialize_cdr(make("vision_msgs/Detection2DArray", header, items), DETECTIONS_TYPE)
+    )

@@ -1,0 +1,23 @@
+"""What every source of images yields."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core.detections import Image
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str  # a relative path
+    read: Callable[[], Image]  # raises DataError for a damaged image
+    message: Any = None  # from a bag: the Image or CompressedImage
+    recorded_ns: int | None = None  # from a bag: when the recorder received it
+
+
+@dataclass(frozen=True)
+class Source:
+    frames: Iterator[Frame]
+    rate: float | None  # frames a second; None where frames have their own times
+    count: int | None = None  # None: endless, or not known
+    damage: list[str] = field(default_factory=list)  # complete once `frames` is used up
