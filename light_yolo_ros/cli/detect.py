@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
     if options.out:
         check_output(options.out, *map(Path, options.sources), overwrite=options.overwrite)
         options.out.mkdir(parents=True, exist_ok=True)
-    detector, failures = make_detector(options), 0
+    detector, failures = make_detector(options, *sources), 0
     with ExitStack() as stack:
         outputs = [sys.stdout] if options.json else []
         if options.out:

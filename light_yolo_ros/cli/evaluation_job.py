@@ -21,8 +21,8 @@ from ..evaluation import inputs
 from ..evaluation.candidate import Answer, Candidate
 from ..evaluation.metrics import CURVE_THRESHOLD
 from ..evaluation.run import evaluate
-from ..inference.detector import DEFAULT_MODEL, Detector
-from .options import detector_settings
+from ..inference.detector import DEFAULT_MODEL
+from .options import make_detector
 
 _BAG_OPTIONS = ("topic", "truth_topic", "labels", "recorded", "write_bag")
 
@@ -83,7 +83,7 @@ class EvaluationJob:
         return inputs.Inputs(open_source(str(options.source.resolve())))
 
     def _model(self, name: str) -> Candidate:
-        detector = Detector(**{**detector_settings(self._options), "model": name})
+        detector = make_detector(self._options, self.inputs.source, model=name)
         threshold, warm = detector.score_threshold, set[Size]()
         if self.inputs.labelled:
             detector.score_threshold = min(threshold, CURVE_THRESHOLD)

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ..data.frames import Source
 from ..inference.backends import BACKENDS, PRECISIONS
 from ..inference.detector import DEFAULT_MODEL, Detector
 
@@ -53,5 +54,6 @@ def detector_settings(options: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def make_detector(options: argparse.Namespace) -> Detector:
-    return Detector(**detector_settings(options))
+def make_detector(options: argparse.Namespace, *sources: Source, **settings: Any) -> Detector:
+    varied_sizes = any(source.varied_sizes for source in sources)
+    return Detector(**{**detector_settings(options), **settings}, varied_sizes=varied_sizes)

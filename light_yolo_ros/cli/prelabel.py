@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
             f"{options.out} exists and may hold corrected labels: choose a new folder"
         )
     check_output(options.out, options.source, overwrite=False)
-    detector = make_detector(options)
+    detector = make_detector(options, open_source(str(options.source.resolve()), options.topic))
     chosen, saved = _choose(options, detector), dict[str, Prelabelled]()
     for index, name, image in _readable(options, chosen):
         file_name = Path(name.replace("/", "-")).with_suffix(".png").name

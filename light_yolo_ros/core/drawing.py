@@ -42,7 +42,7 @@ def draw_errors(image: Image, hits: Floats, missed: Floats, false_alarms: Floats
     """Return a small copy: hits in thin white, misses in orange, false alarms in magenta."""
     scale = ERROR_PICTURE_SIDE / max(image.shape)
     size = tuple(max(round(side * scale), 1) for side in size_wh(image))
-    canvas = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA))
+    canvas = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
     for xyxy, colour, thickness in (
         (hits, (255,) * 3, 1),
         (missed, COLOURS[2], 3),

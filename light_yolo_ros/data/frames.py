@@ -20,4 +20,5 @@ class Source:
     frames: Iterator[Frame]
     rate: float | None  # frames a second; None where frames have their own times
     count: int | None = None  # None: endless, or not known
+    varied_sizes: bool = False  # photos, as against one camera
     damage: list[str] = field(default_factory=list)  # complete once `frames` is used up

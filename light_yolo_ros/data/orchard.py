@@ -18,6 +18,7 @@ LEAVES_PER_SEGMENT = 14
 MIN_VISIBLE = 0.3
 _LIGHT = np.array((-0.4, -0.6, -0.7)) / np.linalg.norm((-0.4, -0.6, -0.7))
 _SKINS = np.array(((70, 170, 125), (75, 185, 170), (85, 160, 110), (120, 150, 165)), np.float32)
+_STALK = (60, 95, 115)
 _BLUSH = np.array((95, 85, 185), np.float32)
 
 
@@ -88,7 +89,7 @@ class Orchard:
         )
 
     def render(self, things: Sequence[Fruit | Leaf], position: Floats) -> View:
-        slide = np.float32([[1, 0, 0], [0, 1, 0]])
+        slide = np.eye(2, 3)
         slide[:, 2] = -position[:2] * self.focal / CANOPY_DEPTH
         image = cv2.warpAffine(self._canopy, slide, self.frame_wh, borderMode=cv2.BORDER_WRAP)
         canvas = _Canvas(np.asarray(image), self.focal)
@@ -123,12 +124,11 @@ class _Canvas:
         right, bottom = np.clip(self.project(centre) + reach, 0, self.size_wh).astype(int)
         if left == right or top == bottom:
             return
-        ends = (
-            self.project(centre + offset).astype(int) for offset in ((0, 0, 0), (0.004, -0.11, 0))
+        root, tip = (
+            self.project(np.add(centre, (0, rise, 0))).astype(int).tolist() for rise in (0, -0.11)
         )
-        cv2.line(
-            self.image, *ends, (60, 95, 115), int(0.004 * self.focal / centre[2]) + 1, cv2.LINE_AA
-        )
+        thickness = int(0.004 * self.focal / centre[2]) + 1
+        cv2.line(self.image, root, tip, _STALK, thickness, cv2.LINE_AA)
 
         # Where each pixel's ray meets the ellipsoid, found in the space where it is a unit sphere.
         pixels = np.dstack(np.meshgrid(np.arange(left, right), np.arange(top, bottom))) + 0.5

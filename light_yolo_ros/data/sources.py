@@ -51,7 +51,7 @@ def open_source(name: str, topic: str | None = None) -> Source:
 
 def _stills(paths: list[Path], root: Path) -> Source:
     frames = (Frame(p.relative_to(root).as_posix(), partial(read_image, p)) for p in paths)
-    return Source(frames, STILL_RATE, len(paths))
+    return Source(frames, STILL_RATE, len(paths), varied_sizes=True)
 
 
 def _simulated() -> Iterator[Frame]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.detections import Floats, Ints
-from .metrics import Matches, rates
+from .metrics import IOU_LEVELS, Matches, rates
 
 RESAMPLES = 200
 SCORE_BINS = 1000
@@ -24,7 +24,7 @@ def intervals(
             float
         )
 
-    total, present = 0.0, 0.0
+    total, present = np.zeros((RESAMPLES, IOU_LEVELS)), np.zeros((RESAMPLES, 1))
     for one in matches.by_class():
         frame, objects = one.found["frame"], resampled(one.truths["frame"])
         bins = min(SCORE_BINS, max(len(frame), 1))
@@ -33,9 +33,7 @@ def intervals(
         hits = (resampled(frame[h], rank[h], bins).cumsum(axis=1) for h in one.found["hits"].T)
         total = total + np.column_stack([_areas(*rates(each, kept, objects)[:2]) for each in hits])
         present = present + (objects > 0)
-    ap = np.broadcast_to(
-        total / np.maximum(present, 1), (RESAMPLES, matches.found["hits"].shape[1])
-    )
+    ap = total / np.maximum(present, 1)
 
     working = matches.found[matches.found["score"] >= threshold]
     counts = working["frame"][working["hits"][:, 0]], working["frame"], matches.truths["frame"]

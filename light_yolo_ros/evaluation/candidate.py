@@ -85,11 +85,11 @@ class Candidate:
 
         def groups(field: str, names: Sequence[str]) -> dict[str, Any]:
             parts = {name: matches.where(field, index) for index, name in enumerate(names)}
-            is_whole = lambda part: (
-                (len(part.truths), len(part.found)) == (len(matches.truths), len(matches.found))
-            )
+            # A part that holds every row, such as the only class, needs no second bootstrap.
             return {
-                n: overall if is_whole(p) else figures(p) for n, p in parts.items() if len(p.truths)
+                name: overall if len(part) == len(matches) else figures(part)
+                for name, part in parts.items()
+                if len(part.truths)
             }
 
         return {

@@ -84,7 +84,9 @@ def from_labelled_set(path: Path, split: str | None, pattern: str, classes: Clas
     truths = {str(s.path): _truth(s, classes) for s in chosen if s.labels is not None}
     frames = (Frame(str(sample.path), partial(read_image, sample.path)) for sample in chosen)
     return Inputs(
-        Source(frames, None, len(chosen)), lambda frame: truths.get(frame.name), len(truths)
+        Source(frames, None, len(chosen), varied_sizes=True),
+        lambda frame: truths.get(frame.name),
+        len(truths),
     )
 
 
@@ -106,7 +108,8 @@ def from_bag(bag: Bag, topic: str | None, truth_topic: str | None, classes: Clas
     topics = bag.topics_of(DETECTIONS_TYPE)
     likely = topics if truth_topic else [each for each in topics if _TRUTH_TOPIC.search(each.name)]
     if not likely and not truth_topic:
-        hint = f"if one of {', '.join(t.name for t in topics)} is ground truth, name it with --truth-topic"
+        names = " or ".join(each.name for each in topics)
+        hint = f"if {names} is ground truth, name it with --truth-topic"
         return Inputs(bag.source(topic), notes=[hint] if topics else [])
     chosen = bag.choose(truth_topic, likely, "--truth-topic")
     truths, _ = read_detections(bag, chosen, classes.label_index)

@@ -75,6 +75,9 @@ class Matches:
     truths: NDArray[Any]  # of TRUTH_ROW
     found: NDArray[Any]  # of FOUND_ROW, best score first
 
+    def __len__(self) -> int:
+        return len(self.truths) + len(self.found)
+
     def where(self, field: str, value: int) -> "Matches":
         return Matches(*(rows[rows[field] == value] for rows in (self.truths, self.found)))
 

@@ -82,5 +82,5 @@ def _check(
             raise DataError(f"no message of {candidate.name} has the header stamp of an image")
         if inputs.labelled and not candidate.tally.frames:
             raise DataError(
-                f"none of the {inputs.labelled} labelled stamps is a frame that {candidate.name} saw"
+                f"none of the {inputs.labelled} labelled stamps was seen by {candidate.name}"
             )

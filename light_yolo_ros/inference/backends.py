@@ -14,7 +14,7 @@ from ..core.detections import Floats, Image
 from ..core.fit import Fit
 from ..core.model_info import METADATA_KEY, ModelInfo
 from ..errors import DeviceError, ModelError, SettingError
-from .device import Device
+from .device import Device, Resources
 from .model_file import INT8_SUFFIX, ModelFile, describe
 from .ultralytics import UltralyticsFile
 
@@ -46,20 +46,20 @@ def open_model(path: Path) -> ModelFile:
 
 
 def start_backend(
-    model: ModelFile, device: Device, backend: str, precision: str, threads: int
+    model: ModelFile, resources: Resources, backend: str, precision: str
 ) -> tuple[Backend, list[str]]:
     """Return the best back end that has run a frame, and why each better one was passed over."""
     if precision not in PRECISIONS:
         raise SettingError(f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}")
-    failures = []
+    device, failures = resources.device, []
     for name, kind in _candidates(device, backend, precision):
         try:
             if kind == "cuda":
                 _require_gpu(device.index)
             module = importlib.import_module(f".{BACKENDS[name][0]}", __package__)
-            start: Callable[[ModelFile, Device, int], Backend] = module.start
+            start: Callable[[ModelFile, Resources], Backend] = module.start
             graph = _graph_for(model, kind, precision)
-            started = start(graph, replace(device, kind=kind), threads)
+            started = start(graph, replace(resources, device=replace(device, kind=kind)))
             started(np.zeros((*WARM_UP_WH[::-1], 3), np.uint8), model.fit(WARM_UP_WH))
         except ModelError:
             raise

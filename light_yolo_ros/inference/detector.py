@@ -12,11 +12,12 @@ from ..core.pixels import check_size
 from ..core.tiles import detect_tiled
 from ..errors import DeviceError, ImageError, SettingError
 from .backends import open_model, start_backend
-from .device import Device
+from .device import Device, Resources
 from .model_file import locate
 
 DEFAULT_MODEL = "mango"
 MIN_TILE_SIZE = 128
+CAMERA_SHAPES = 5
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Detector:
         backend: str = "auto",
         precision: str = "auto",
         threads: int = 0,
+        varied_sizes: bool = False,
     ) -> None:
         self.model = open_model(locate(model))
         self.info = self.model.info
@@ -47,9 +49,8 @@ class Detector:
         check_settings(self.score_threshold, self.iou_threshold, tile_size)
         if threads < 0:
             raise SettingError(f"threads must be 0 (all cores) or more, not {threads}")
-        self._backend, self.passed_over = start_backend(
-            self.model, Device.parse(device), backend, precision, threads
-        )
+        resources = Resources(Device.parse(device), threads, 0 if varied_sizes else CAMERA_SHAPES)
+        self._backend, self.passed_over = start_backend(self.model, resources, backend, precision)
         self.backend = self._backend.description
         self.network_seconds = 0.0  # of the last pass, with resizing
         self._lock = threading.Lock()

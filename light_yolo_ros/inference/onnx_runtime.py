@@ -7,23 +7,23 @@ import onnxruntime
 from ..core.detections import Floats, Image, Size
 from ..core.fit import Fit
 from ..errors import DeviceError
-from .device import Device
+from .device import Device, Resources
 from .model_file import ModelFile
-from .shapes import PerShape
+from .shapes import Specialised
 
 Provider = tuple[str, dict[str, Any]]
 
 
 class OnnxRuntime:
     def __init__(
-        self, model: ModelFile, providers: list[Provider], threads: int, label: str
+        self, model: ModelFile, providers: list[Provider], resources: Resources, label: str
     ) -> None:
         if providers[0][0] not in onnxruntime.get_available_providers():
             raise DeviceError(f"this onnxruntime lacks {providers[0][0]}: install onnxruntime-gpu")
         self.description = label
-        self._model, self._providers, self._threads = model, providers, threads
+        self._model, self._providers, self._threads = model, providers, resources.threads
         self._graph = model.path.read_bytes()
-        self._sessions: PerShape[Size, Any] = PerShape()
+        self._sessions: Specialised[Size, Any] = Specialised(resources.own_graphs)
 
     def __call__(self, image: Image, fit: Fit) -> Floats:
         session = self._sessions.get(fit.input_wh, self._session)
@@ -31,11 +31,11 @@ class OnnxRuntime:
         output: Floats = session.run(None, feed)[0]
         return output
 
-    def _session(self, input_wh: Size) -> Any:
+    def _session(self, input_wh: Size | None) -> Any:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = self._threads, 3
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between frames
-        for name, length in zip(("width", "height"), input_wh, strict=True):
+        for name, length in zip(("width", "height"), input_wh or (), strict=False):
             options.add_free_dimension_override_by_name(name, length)
         session = onnxruntime.InferenceSession(self._graph, options, self._providers)
         session.disable_fallback()
@@ -51,9 +51,10 @@ def cuda_provider(device: Device) -> Provider:
     return "CUDAExecutionProvider", {"device_id": device.index}
 
 
-def start(model: ModelFile, device: Device, threads: int) -> OnnxRuntime:
+def start(model: ModelFile, resources: Resources) -> OnnxRuntime:
+    device = resources.device
     if device.kind == "cuda":
         label = f"onnxruntime cuda:{device.index} {model.info.precision}"
-        return OnnxRuntime(model, [cuda_provider(device)], threads, label)
+        return OnnxRuntime(model, [cuda_provider(device)], resources, label)
     label = f"onnxruntime cpu {model.info.precision}"
-    return OnnxRuntime(model, [("CPUExecutionProvider", {})], threads, label)
+    return OnnxRuntime(model, [("CPUExecutionProvider", {})], resources, label)

@@ -1,6 +1,6 @@
 """PyTorch on CUDA: FP16, resizing on the GPU, and the network replayed as a CUDA graph."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,9 +11,8 @@ from ..core.detections import Floats, Image, Size
 from ..core.fit import Fit
 from ..errors import DeviceError
 from ..networks import Deployed, fuse, load_weights
-from .device import Device
+from .device import Resources
 from .model_file import WEIGHTS_SUFFIX, ModelFile
-from .shapes import PerShape
 
 
 class _Captured(NamedTuple):
@@ -27,13 +26,13 @@ class _ConvReLU(nn.Module):
 
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__()
-        self.conv = conv
+        self.conv: Any = conv
 
     def forward(self, x: Tensor) -> Tensor:
         c = self.conv
         return torch.cudnn_convolution_relu(
             x, c.weight, c.bias, c.stride, c.padding, c.dilation, c.groups
-        )  # type: ignore[arg-type]
+        )
 
 
 def _merge_relus(module: nn.Module) -> None:
@@ -45,7 +44,8 @@ def _merge_relus(module: nn.Module) -> None:
 
 
 class TorchCuda:
-    def __init__(self, model: ModelFile, index: int) -> None:
+    def __init__(self, model: ModelFile, resources: Resources) -> None:
+        index = resources.device.index
         weights = model.beside(WEIGHTS_SUFFIX)
         if not model.info.weights_id or not weights.exists():
             raise DeviceError(f"it needs {weights.name} from `light-yolo export`")
@@ -58,15 +58,21 @@ class TorchCuda:
         self._network = Deployed(fuse(network))
         _merge_relus(self._network)
         self._network.to(self._device, torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._captured: PerShape[Size, _Captured] = PerShape()
-        self._staging: PerShape[tuple[int, ...], Tensor] = PerShape()
+        self._captured: dict[Size, _Captured] = {}  # few: one side is fixed, the other in strides
+        self._staging = torch.empty(0, dtype=torch.uint8)
         self.description = f"torch cuda:{index} float16 ({torch.cuda.get_device_name(index)})"
 
     @torch.no_grad()
     def __call__(self, image: Image, fit: Fit) -> Floats:
         with torch.cuda.device(self._device), torch.cuda.stream(self._stream):
-            captured = self._captured.get(fit.input_wh, self._capture)
-            staging = self._staging.get(image.shape, _pinned)
+            if fit.input_wh not in self._captured:
+                self._captured[fit.input_wh] = self._capture(fit.input_wh)
+            if len(self._staging) < image.size:
+                self._staging = torch.empty(image.size, dtype=torch.uint8, pin_memory=True)
+            captured, staging = (
+                self._captured[fit.input_wh],
+                self._staging[: image.size].view(image.shape),
+            )
             np.copyto(staging.numpy(), image)
             pixels = staging.to(self._device, non_blocking=True)[None]
             if fit.source_wh != fit.input_wh:
@@ -89,9 +95,4 @@ class TorchCuda:
         return _Captured(graph, pixels, output)
 
 
-def _pinned(shape: tuple[int, ...]) -> Tensor:
-    return torch.empty(shape, dtype=torch.uint8, pin_memory=True)
-
-
-def start(model: ModelFile, device: Device, threads: int) -> TorchCuda:
-    return TorchCuda(model, device.index)
+start = TorchCuda

@@ -43,9 +43,12 @@ def run_demo(
 
 def _summary(number: int, message: Any) -> str:
     delay_ms = (time.time_ns() - stamp_ns(message)) / 1e6
-    line = f"frame {number:3}: {len(message.detections):2} detections, {delay_ms:4.0f} ms after the camera"
+    line = f"frame {number:3}: {len(message.detections):2} detections"
+    if 0 <= delay_ms < 60_000:  # a bag's stamps are from another day
+        line += f" in {delay_ms:3.0f} ms"
     if message.detections:
         box, best = message.detections[0].bbox, message.detections[0].results[0].hypothesis
-        centre = box.center.position
-        line += f"; best: {best.class_id} {best.score:.2f} at ({centre.x:.0f}, {centre.y:.0f}), {box.size_x:.0f}x{box.size_y:.0f} px"
+        x, y = box.center.position.x, box.center.position.y
+        line += f"; best: {best.class_id} {best.score:.2f} at ({x:.0f}, {y:.0f})"
+        line += f", {box.size_x:.0f}x{box.size_y:.0f} px"
     return line

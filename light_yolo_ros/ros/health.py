@@ -70,7 +70,10 @@ class Health:
             seconds = time.monotonic() - self._last_frame
             return f"{images.topic} has a publisher, but no frame has come for {seconds:.0f} s"
         if kinds:
-            return f"{images.topic} carries {', '.join(kinds)}, not {images.type_name}: check the topic and image_transport"
+            return (
+                f"{images.topic} carries {', '.join(kinds)}, not {images.type_name}: "
+                "check the topic and image_transport"
+            )
         seen = [
             topic
             for topic, types in self._node.get_topic_names_and_types()

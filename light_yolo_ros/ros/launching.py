@@ -29,7 +29,7 @@ _PARAMETERS = {
 
 
 def describe(profile: str) -> LaunchDescription:
-    """A parameter's argument is empty by default, which leaves it to the config file or the node."""
+    """A parameter's argument is empty by default, leaving it to the config file or the node."""
     config = shipped("config") / f"{profile}.yaml"
     arguments = {
         "namespace": ("", "The node's namespace"),

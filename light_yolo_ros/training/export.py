@@ -133,7 +133,13 @@ class _Images:
 
     def compare(self, model: Path) -> Int8Check:
         detectors = [
-            Detector(model, "cpu", score_threshold=CURVE_THRESHOLD, precision=precision)
+            Detector(
+                model,
+                "cpu",
+                score_threshold=CURVE_THRESHOLD,
+                precision=precision,
+                varied_sizes=True,
+            )
             for precision in ("float", "int8")
         ]
         before, after = ([detector(image) for image in self.checking] for detector in detectors)

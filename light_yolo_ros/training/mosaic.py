@@ -1,6 +1,6 @@
 """Batches of randomly scaled, flipped and turned crops, up to four images in each."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -22,7 +22,7 @@ class Batch(NamedTuple):
 
 
 class _Tiles(NamedTuple):
-    """Arrays of shape (batch, 4, ...). A canvas point p shows source point `inverse @ p + shift`."""
+    """Arrays of (batch, 4, ...). A canvas point p shows the source point `inverse @ p + shift`."""
 
     images: Ints
     regions: Floats
@@ -56,7 +56,8 @@ def _place_tiles(
     is_far = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], bool)
     low, high = np.where(is_far, splits[:, None], 0), np.where(is_far, side, splits[:, None])
 
-    zoom = np.exp(rng.uniform(*np.log(recipe.scale), shape)) * recipe.size / source_wh.max(-1)
+    least, most = np.log(recipe.scale)
+    zoom = np.exp(rng.uniform(least, most, shape)) * recipe.size / source_wh.max(-1)
     zoom_xy = zoom[..., None] * np.exp(rng.normal(0, ASPECT_JITTER / 2, (*shape, 2)))
     zoom_xy[..., 0] *= rng.choice((-1, 1), shape)
     angle = np.radians(rng.uniform(-recipe.degrees, recipe.degrees, shape)) * (
@@ -82,7 +83,7 @@ def _render(pool: Pool, tiles: _Tiles, splits: Floats, side: int, fill: Floats) 
     is_right, is_lower = beyond[:, 0, None, :], beyond[:, 1, :, None]
 
     def per_pixel(values: Floats | Ints) -> Tensor:
-        kind = np.float32 if values.dtype.kind == "f" else np.int64
+        kind: Any = np.float32 if values.dtype.kind == "f" else np.int64
         a, b, c, d = to_device(values.astype(kind), device).T[..., None, None]
         return torch.where(is_lower, torch.where(is_right, d, c), torch.where(is_right, b, a))
 

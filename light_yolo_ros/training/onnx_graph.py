@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import onnx
 import torch
@@ -22,7 +23,7 @@ def to_onnx(network: Network) -> onnx.ModelProto:
         axis: STRIDE * torch.export.Dim(name, min=2, max=256) for axis, name in ((1, "h"), (2, "w"))
     }
     with quietly():
-        program = torch.onnx.export(
+        program: Any = torch.onnx.export(
             Deployed(fuse(network)).eval(),
             (example,),
             input_names=["pixels"],

@@ -1,6 +1,7 @@
 """The optimiser and its schedule."""
 
 import math
+from typing import Any
 
 import torch
 from torch import nn
@@ -11,7 +12,7 @@ from .recipe import Recipe
 def make_optimiser(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     """The groups are kernels, norm scales and biases; only kernels decay."""
     vectors = {name: p for name, p in model.named_parameters() if p.ndim == 1}
-    groups = [
+    groups: list[dict[str, Any]] = [
         {
             "params": [p for p in model.parameters() if p.ndim > 1],
             "weight_decay": recipe.weight_decay,

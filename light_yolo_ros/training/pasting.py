@@ -21,7 +21,7 @@ MIN_CUTOUT_SIDE = 20
 
 def load_cutouts(path: Path, class_names: Sequence[str]) -> list[Cutout]:
     """Cut each polygon of a COCO set out of its image."""
-    cutouts = []
+    cutouts: list[Cutout] = []
     for sample in read_split(path, "train", "all").samples:
         image = read_image(sample.path)
         for label in sample.labels or ():
@@ -35,7 +35,7 @@ def load_cutouts(path: Path, class_names: Sequence[str]) -> list[Cutout]:
             alpha = cv2.GaussianBlur(mask.astype(np.float32), (3, 3), 0)
             sprite = np.dstack((image, alpha))[top : top + height, left : left + width]
             class_id = class_names.index(label.class_name) if len(class_names) > 1 else 0
-            cutouts.append((sprite, class_id))
+            cutouts.append((sprite.astype(np.float32), class_id))
     if not cutouts:
         raise DataError(f"{path} has no polygons to cut out: it must be COCO segmentation data")
     return cutouts
@@ -47,7 +47,7 @@ def variant(
     rng = np.random.default_rng(seed)
     scene = _Scene(image, truth, rng)
     for _ in range(rng.integers(6) if cutouts else 0):
-        scene.add_object(*cutouts[rng.integers(len(cutouts))])
+        scene.add_object(*cutouts[int(rng.integers(len(cutouts)))])
     if leaves:
         for box in np.array(scene.boxes).reshape(-1, 1, 4):
             # As many leaves land beside an object as on it, so a leaf is no sign of one.

@@ -20,6 +20,7 @@ FLOAT_LAYERS = (
     ".rows.",
     ".columns.",
 )
+BETWEEN_LAYERS = ("Add", "Clip", "Concat", "MaxPool", "Relu", "Resize")
 
 
 class _Frames(quantization.CalibrationDataReader):
@@ -31,13 +32,9 @@ class _Frames(quantization.CalibrationDataReader):
         return None if pixels is None else {"pixels": pixels[None]}
 
 
-def quantise(model: onnx.ModelProto, inputs: Sequence[Image], **kw) -> onnx.ModelProto:
-    """Quantise the convolutions, with ranges taken from running `inputs` through the graph."""
-    layers = [
-        node.name
-        for node in model.graph.node
-        if node.op_type == "Conv" and not any(part in node.input[1] for part in FLOAT_LAYERS)
-    ]
+def quantise(model: onnx.ModelProto, inputs: Sequence[Image]) -> onnx.ModelProto:
+    """Take each layer's range from running `inputs` through the graph."""
+    nodes = _integer_nodes(model.graph)
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         onnx.save(model, source)
@@ -45,15 +42,25 @@ def quantise(model: onnx.ModelProto, inputs: Sequence[Image], **kw) -> onnx.Mode
             source,
             target,
             _Frames(inputs),
-            op_types_to_quantize=["Conv"],
-            nodes_to_quantize=layers,
+            op_types_to_quantize=sorted({node.op_type for node in nodes}),
+            nodes_to_quantize=[node.name for node in nodes],
             per_channel=True,
             reduce_range=True,  # 8-bit weights overflow on x86 CPUs without VNNI
             activation_type=quantization.QuantType.QUInt8,
-            extra_options={
-                "OpTypesToExcludeOutputQuantization": ["Conv"],
-                "CalibMovingAverage": True,
-                **kw,
-            },
+            extra_options={"CalibMovingAverage": True},  # the mean of the images' extremes
         )
         return onnx.load(target)
+
+
+def _integer_nodes(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """The convolutions, and what lies between them, so that maps stay in 8 bits."""
+    nodes, integer_maps = [], set[str]()
+    for node in graph.node:
+        if node.op_type == "Conv":
+            is_integer = not any(part in node.input[1] for part in FLOAT_LAYERS)
+        else:
+            is_integer = node.op_type in BETWEEN_LAYERS and not integer_maps.isdisjoint(node.input)
+        if is_integer:
+            nodes.append(node)
+            integer_maps.update(node.output)
+    return nodes

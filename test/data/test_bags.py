@@ -24,7 +24,7 @@ KINDS = {
 
 
 def frames_in(path, drive):
-    """Return how many frames there are, once each has proved to be the right one, and the damage."""
+    """Check each frame, and return their number and the damage."""
     source, count = open_source(str(path)), 0
     for count, frame in enumerate(source.frames, 1):
         assert frame.name == f"{stamp(count - 1)}.png"

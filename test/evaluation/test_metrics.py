@@ -48,7 +48,7 @@ def as_coco(frames):
 def test_a_case_worked_by_hand():
     found = detections([A, ELSEWHERE, B, B], [0.9, 0.8, 0.6, 0.2])
     scores = score([detections([A, B])], [found], threshold=0.7)
-    assert scores.ap == scores.ap50 == pytest.approx((51 + 50 * 2 / 3) / 101)
+    assert [scores.ap, scores.ap50] == pytest.approx([(51 + 50 * 2 / 3) / 101] * 2)
     assert (scores.precision, scores.recall, scores.f1) == (0.5, 0.5, 0.5)
     assert (scores.best_f1, scores.best_threshold) == pytest.approx((0.8, 0.4))
 

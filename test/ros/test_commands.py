@@ -5,7 +5,7 @@ import sys
 import cv2
 from support import cli_json
 
-WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from light_yolo_ros.cli.main import main; sys.exit(main())"
+WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; import light_yolo_ros.__main__"
 
 
 def demo(folder, *options):

@@ -9,7 +9,7 @@ from light_yolo_ros import Detector
 from light_yolo_ros.core.files import shipped
 from light_yolo_ros.data.formats import read_split
 from light_yolo_ros.inference.backends import start_backend
-from light_yolo_ros.inference.device import Device
+from light_yolo_ros.inference.device import Device, Resources
 from light_yolo_ros.inference.model_file import shipped_models
 from light_yolo_ros.networks import Deployed, load_weights, save_weights
 
@@ -72,5 +72,5 @@ def test_shipped_graphs_compute_what_their_weights_do(name, view):
     network, _ = load_weights(shipped("models") / f"{name}.safetensors")
     with torch.no_grad():
         expected = Deployed(network)(torch.from_numpy(fit.apply(image))[None]).numpy()
-    backend, _ = start_backend(model, Device("cpu"), "onnxruntime", "float", 0)
+    backend, _ = start_backend(model, Resources(Device("cpu")), "onnxruntime", "float")
     np.testing.assert_allclose(backend(image, fit), expected, atol=0.01, rtol=1e-3)

@@ -1,5 +1,6 @@
 """A bag's topics, messages and frames."""
 
+import io
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -7,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import zstandard
 from rosbags import rosbag1, rosbag2
 
 from ...core.detections import Image
@@ -71,7 +73,9 @@ class Bag:
 
     def source(self, topic_name: str | None) -> Source:
         topic = self.image_topic(topic_name)
-        return Source(map(_frame, self.records([topic])), None, self.counts[topic], self.damage)
+        return Source(
+            map(_frame, self.records([topic])), None, self.counts[topic], damage=self.damage
+        )
 
     def _is_depth(self, topic: Topic) -> bool:
         first = next(map(decode, self.records([topic])), None)
@@ -79,7 +83,10 @@ class Bag:
         return described.startswith(("16UC1", "32FC1"))
 
     def _add_indexed(self, path: Path) -> bool:
-        if path.suffix == ".zstd" or any(path.glob("*-wal")) or Path(f"{path}-wal").exists():
+        if any(Path(f"{file}-wal").exists() for file in storage_files(path)):
+            self._note(f"{path} was not closed properly: SQLite's write-ahead log is still there")
+            return False
+        if path.suffix == ".zstd":
             return False
         try:
             with _reader(path) as reader:
@@ -96,7 +103,7 @@ class Bag:
 
     def _until_damage(self, path: Path, records: Iterator[Record]) -> Iterator[Record]:
         try:
-            yield from records
+            yield from map(_unpacked, records)
         except Exception as error:  # each storage layer has its own error types
             self._note(f"{path} breaks off, and only what came before was read ({error!r})")
 
@@ -125,6 +132,13 @@ def _indexed(path: Path, topics: Collection[Topic]) -> Iterator[Record]:
         by_id = {connection.id: _topic(connection) for connection in connections}
         for connection, recorded_ns, data in reader.messages(connections) if connections else ():
             yield Record(by_id[connection.id], recorded_ns, data)
+
+
+def _unpacked(record: Record) -> Record:
+    """Only metadata.yaml says that messages are compressed, and a bare file has none."""
+    if record.topic.is_ros1 or record.data[:4] != zstandard.FRAME_HEADER:
+        return record
+    return record._replace(data=zstandard.open(io.BytesIO(record.data)).read())
 
 
 def _frame(record: Record) -> Frame:

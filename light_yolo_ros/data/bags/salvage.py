@@ -22,7 +22,6 @@ from rosbags.typesys.msg import normalize_msgtype
 
 from .records import Record, Topic
 
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _ROS1_MAGIC = b"#ROSBAG V2.0\n"
 _ROS1_UNPACKERS = {"none": bytes, "bz2": bz2.decompress, "lz4": lz4.frame.decompress}
 
@@ -34,10 +33,7 @@ def scan(file: Path) -> Iterator[Record]:
                 shutil.copyfileobj(packed, plain)
             yield from scan(Path(folder, file.stem))
         return
-    for record in {".mcap": _mcap, ".db3": _sqlite}.get(file.suffix, _ros1)(file):
-        if not record.topic.is_ros1 and record.data.startswith(_ZSTD_MAGIC):
-            record = record._replace(data=zstandard.open(io.BytesIO(record.data)).read())
-        yield record
+    yield from {".mcap": _mcap, ".db3": _sqlite}.get(file.suffix, _ros1)(file)
 
 
 def _mcap(file: Path) -> Iterator[Record]:
