@@ -9,6 +9,10 @@ class ImageError(LightYoloError, ValueError):
     """Pixels that cannot be decoded or used."""
 
 
+class DepthError(LightYoloError, ValueError):
+    """Depth or a calibration that gives no trustworthy position."""
+
+
 class SettingError(LightYoloError, ValueError):
     """An option, parameter or recipe value that is not allowed."""
 

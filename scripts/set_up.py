@@ -17,6 +17,7 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parent
 ROOT = SCRIPTS.parent
 PACKAGE = "light_yolo_ros"
+EXECUTABLES = ("detector_node", "grasp_planner", "light-yolo")
 
 
 class Environment:
@@ -56,8 +57,7 @@ class Environment:
         links = {
             f"share/{PACKAGE}": ROOT,
             f"share/ament_index/resource_index/packages/{PACKAGE}": ROOT / "resource" / PACKAGE,
-            f"lib/{PACKAGE}/detector_node": self.folder / "bin" / "detector_node",
-            f"lib/{PACKAGE}/light-yolo": self.folder / "bin" / "light-yolo",
+            **{f"lib/{PACKAGE}/{name}": self.folder / "bin" / name for name in EXECUTABLES},
         }
         for name, target in links.items():
             link = self.folder / name

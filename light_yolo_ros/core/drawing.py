@@ -13,28 +13,18 @@ ERROR_PICTURE_SIDE = 640
 
 
 def annotate(image: Image, found: Detections, class_names: Sequence[str]) -> Image:
-    """Return a copy with each box, its class and its score."""
+    """Return a copy with each box, its class, its track and its score."""
     canvas = image.copy()
     thickness = max(1, round(max(image.shape) / 400))
     scale = 0.2 * thickness + 0.05
     boxes = found.xyxy.round().astype(int).tolist()
-    for box, score, class_id in zip(boxes, found.scores, found.class_ids, strict=True):
+    tracks = [""] * len(found) if found.track_ids is None else [f" #{i}" for i in found.track_ids]
+    for box, score, class_id, track in zip(
+        boxes, found.scores, found.class_ids, tracks, strict=True
+    ):
         colour = COLOURS[class_id % len(COLOURS)]
         cv2.rectangle(canvas, box[:2], box[2:], colour, thickness)
-        text = f"{class_names[class_id]} {score:.2f}"
-        (width, height), descent = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
-        left, bottom = min(box[0], image.shape[1] - width), max(box[1], height + descent)
-        cv2.rectangle(canvas, (left, bottom - height - descent), (left + width, bottom), colour, -1)
-        cv2.putText(
-            canvas,
-            text,
-            (left, bottom - descent),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            scale,
-            (0, 0, 0),
-            1,
-            cv2.LINE_AA,
-        )
+        _label(canvas, f"{class_names[class_id]}{track} {score:.2f}", box[:2], scale, colour)
     return canvas
 
 
@@ -51,3 +41,30 @@ def draw_errors(image: Image, hits: Floats, missed: Floats, false_alarms: Floats
         for box in (xyxy * scale).round().astype(int).tolist():
             cv2.rectangle(canvas, box[:2], box[2:], colour, thickness)
     return canvas
+
+
+def mark_target(image: Image, centre_xy: tuple[int, int], text: str) -> Image:
+    canvas, (x, y) = image.copy(), centre_xy
+    for colour, thickness in (((0, 0, 0), 4), ((255, 255, 255), 2)):
+        cv2.drawMarker(canvas, centre_xy, colour, cv2.MARKER_CROSS, 26, thickness)
+    _label(canvas, text, (x - 45, y + 38), 0.5, (255, 255, 255))
+    return canvas
+
+
+def _label(
+    canvas: Image, text: str, bottom_left: Sequence[int], scale: float, colour: Sequence[int]
+) -> None:
+    (width, height), descent = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+    left = max(min(bottom_left[0], canvas.shape[1] - width), 0)
+    bottom = max(bottom_left[1], height + descent)
+    cv2.rectangle(canvas, (left, bottom - height - descent), (left + width, bottom), colour, -1)
+    cv2.putText(
+        canvas,
+        text,
+        (left, bottom - descent),
+        cv2.FONT_HERSHEY_SIMPLEX,
+        scale,
+        (0, 0, 0),
+        1,
+        cv2.LINE_AA,
+    )

@@ -4,6 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.camera_model import CameraModel
 from ..core.detections import Image
 
 
@@ -13,6 +17,7 @@ class Frame:
     read: Callable[[], Image]  # raises DataError for a damaged image
     message: Any = None  # from a bag: the Image or CompressedImage
     recorded_ns: int | None = None  # from a bag: when the recorder received it
+    depth: tuple[NDArray[np.uint16], CameraModel] | None = None  # simulated, in millimetres
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,14 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from ..core.detections import Detections, Floats, Image, Ints, Size
+from ..core.camera_model import CameraModel
+from ..core.detections import Detections, Floats, Image, Ints, Size, size_wh
 from .textures import leaf, paste, smooth_noise
 
 FOCAL_PER_WIDTH = 0.85
@@ -16,6 +18,7 @@ CANOPY_DEPTH = 1.8
 SEGMENT = 0.5  # metres of row that are generated at once
 LEAVES_PER_SEGMENT = 14
 MIN_VISIBLE = 0.3
+HOLES = 0.2
 _LIGHT = np.array((-0.4, -0.6, -0.7)) / np.linalg.norm((-0.4, -0.6, -0.7))
 _SKINS = np.array(((70, 170, 125), (75, 185, 170), (85, 160, 110), (120, 150, 165)), np.float32)
 _STALK = (60, 95, 115)
@@ -52,12 +55,28 @@ class Leaf:
 class View:
     image: Image
     truth: Detections  # the visible part of each fruit; `scores` is the share that shows
+    fruit: Sequence[Fruit]  # in the order of `truth`, placed in the camera's frame
+    depth: Floats  # exact, in metres
+
+    def measured_depth(self, rng: np.random.Generator) -> NDArray[np.uint16]:
+        """Millimetres as a stereo camera gives them: noise that grows with range, and holes."""
+        size = size_wh(self.image)
+        patches = (size[0] // 12, size[1] // 12)
+        grain = smooth_noise(rng, size, (size[0] // 3, size[1] // 3))[..., 0]
+        noisy = self.depth + grain * (0.001 + 0.003 * self.depth**2)
+        gaps = smooth_noise(rng, size, patches)[..., 0]
+        is_hole = gaps > np.quantile(gaps[::5, ::5], 1 - HOLES)
+        return np.where(is_hole, 0, noisy * 1000 + 0.5).astype(np.uint16)
 
 
 class Orchard:
     def __init__(self, frame_wh: Size = (640, 480), seed: int = 0) -> None:
         self.frame_wh, self._seed = frame_wh, seed
         self.focal = FOCAL_PER_WIDTH * max(frame_wh)
+        middle = (np.array(frame_wh) - 1) / 2
+        self.camera = CameraModel(
+            frame_wh, np.array(((self.focal, 0, middle[0]), (0, self.focal, middle[1]), (0, 0, 1)))
+        )
         self._canopy = _canopy(
             frame_wh, self.focal * 0.2 / CANOPY_DEPTH, np.random.default_rng(seed)
         )
@@ -92,20 +111,23 @@ class Orchard:
         slide = np.eye(2, 3)
         slide[:, 2] = -position[:2] * self.focal / CANOPY_DEPTH
         image = cv2.warpAffine(self._canopy, slide, self.frame_wh, borderMode=cv2.BORDER_WRAP)
-        canvas = _Canvas(np.asarray(image), self.focal)
+        canvas = _Canvas(np.asarray(image), self.focal, CANOPY_DEPTH - position[2])
         for thing in sorted(things, key=lambda thing: -thing.centre[2]):
             if isinstance(thing, Fruit):
                 canvas.draw_fruit(thing, thing.centre - position)
             else:
                 canvas.draw_leaf(thing, thing.centre - position)
-        return View(np.asarray(cv2.GaussianBlur(canvas.image, (3, 3), 0.6)), canvas.truth())
+        return View(
+            np.asarray(cv2.GaussianBlur(canvas.image, (3, 3), 0.6)), *canvas.truth(), canvas.depth
+        )
 
 
 class _Canvas:
     """Things are drawn from the back to the front, in the camera's frame."""
 
-    def __init__(self, image: Image, focal: float) -> None:
+    def __init__(self, image: Image, focal: float, backdrop: float) -> None:
         self.image, self.focal = image, focal
+        self.depth: Floats = np.full(image.shape[:2], backdrop, np.float32)
         self.size_wh = np.array(image.shape[1::-1])
         self.owner: Ints = np.full(image.shape[:2], -1, np.int16)
         self.drawn: list[tuple[Fruit, tuple[slice, slice], float]] = []
@@ -117,6 +139,7 @@ class _Canvas:
         scale = item.length * self.focal / centre[2] / len(item.sprite)
         window, alpha = paste(self.image, item.sprite, self.project(centre), scale, item.degrees)
         self.owner[window][alpha > 0.5] = -1
+        self.depth[window][alpha > 0.5] = centre[2]
 
     def draw_fruit(self, fruit: Fruit, centre: Floats) -> None:
         reach = 1.3 * fruit.radii[:2] * self.focal / centre[2] + 1
@@ -140,20 +163,23 @@ class _Canvas:
         depth = (along[hit] - np.sqrt(discriminant[hit])) / square[hit]
         window = slice(top, bottom), slice(left, right)
         self.image[window][hit] = _shade(fruit, rays[hit] * depth[:, None] - middle)
+        self.depth[window][hit] = depth
         self.owner[window][hit] = len(self.drawn)
         whole_area = np.pi * (fruit.radii[:2] * self.focal / centre[2]).prod()
-        self.drawn.append((fruit, window, float(whole_area)))
+        self.drawn.append((replace(fruit, centre=centre), window, float(whole_area)))
 
-    def truth(self) -> Detections:
-        rows = []
-        for index, (_, window, whole_area) in enumerate(self.drawn):
+    def truth(self) -> tuple[Detections, list[Fruit]]:
+        rows, visible = [], []
+        for index, (fruit, window, whole_area) in enumerate(self.drawn):
             shown = (self.owner[window] == index).astype(np.uint8)
             if (share := min(shown.sum() / whole_area, 1)) >= MIN_VISIBLE:
                 x, y, width, height = cv2.boundingRect(shown)
                 x, y = x + window[1].start, y + window[0].start
                 rows.append((x, y, x + width, y + height, share))
+                visible.append(fruit)
         table = np.array(rows, np.float32).reshape(-1, 5)
-        return Detections(table[:, :4], table[:, 4], np.zeros(len(table), np.int64))
+        numbers = np.array([fruit.number for fruit in visible], np.int64)
+        return Detections(table[:, :4], table[:, 4], np.zeros_like(numbers), numbers), visible
 
 
 def _shade(fruit: Fruit, normals: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -55,9 +56,11 @@ def _stills(paths: list[Path], root: Path) -> Source:
 
 
 def _simulated() -> Iterator[Frame]:
-    orchard = Orchard()
+    orchard, rng = Orchard(), np.random.default_rng(0)
     for index in itertools.count():
-        yield _ready(f"{SIMULATED}/{index:06}.jpg", orchard.at(index / SIMULATED_RATE).image)
+        view = orchard.at(index / SIMULATED_RATE)
+        frame = _ready(f"{SIMULATED}/{index:06}.jpg", view.image)
+        yield replace(frame, depth=(view.measured_depth(rng), orchard.camera))
 
 
 def _capture(capture: cv2.VideoCapture, name: str, is_live: bool) -> Source:

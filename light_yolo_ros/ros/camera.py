@@ -4,10 +4,13 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from sensor_msgs.msg import CameraInfo, Image
+
 from ..data.frames import Frame
 from ..errors import DataError
 from .client import Client
-from .messages import header_at, image_message, recorded_image_message
+from .messages import camera_info, header_at, image_message, recorded_image_message
+from .qos import transported
 from .session import Session
 
 FRAME_ID = "camera_optical_frame"
@@ -18,11 +21,13 @@ RESEND_SECONDS = 10.0
 def play(session: Session, frames: Iterable[Frame], topic: str, rate: float | None) -> None:
     """Publish at `rate`, or else with the gaps at which the frames were recorded."""
     publisher, due, last_ns = None, 0.0, None
+    depth = _DepthPublisher(session)
     for frame, message in _messages(session, frames):
         if publisher is None:
             publisher = session.node.create_publisher(
                 type(message), _name(session, topic, message), 5
             )
+            depth.prepare(frame)
             _await_subscriber(session, publisher)
         gap = (
             1 / rate
@@ -32,6 +37,7 @@ def play(session: Session, frames: Iterable[Frame], topic: str, rate: float | No
         due, last_ns = max(due + gap, time.monotonic()), frame.recorded_ns
         session.sleep(due - time.monotonic())
         publisher.publish(_stamped(frame, message))
+        depth.publish(frame, message.header)
     session.sleep(SETTLE_SECONDS)
 
 
@@ -45,6 +51,23 @@ def step(session: Session, frames: Iterable[Frame], topic: str, answers: str) ->
             client.connect(_stamped(frame, message), RESEND_SECONDS)
         else:
             client.ask(_stamped(frame, message))
+
+
+class _DepthPublisher:
+    """Silent, and without topics, for a source that has no depth."""
+
+    def __init__(self, session: Session) -> None:
+        self._node = session.node
+
+    def prepare(self, first: Frame) -> None:
+        if first.depth:
+            self._depth = self._node.create_publisher(Image, "depth", 5)
+            self._info = self._node.create_publisher(CameraInfo, "camera_info", 5)
+
+    def publish(self, frame: Frame, header: Any) -> None:
+        if frame.depth:
+            self._info.publish(camera_info(frame.depth[1], header))
+            self._depth.publish(image_message(frame.depth[0], header, "16UC1"))
 
 
 def _messages(session: Session, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Any]]:
@@ -68,9 +91,7 @@ def _stamped(frame: Frame, message: Any) -> Any:
 
 
 def _name(session: Session, topic: str, message: Any) -> str:
-    if hasattr(message, "format"):
-        return f"{session.node.resolve_topic_name(topic).removesuffix('/compressed')}/compressed"
-    return topic
+    return transported(session.node, topic, "compressed" if hasattr(message, "format") else "raw")
 
 
 def _await_subscriber(session: Session, publisher: Any) -> None:

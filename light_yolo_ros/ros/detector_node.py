@@ -1,5 +1,6 @@
 """The detector's lifecycle, and its parameters as they change."""
 
+import itertools
 from typing import Any, cast
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -13,7 +14,7 @@ from vision_msgs.msg import LabelInfo
 from ..errors import LightYoloError
 from ..inference.detector import Detector
 from .messages import label_info
-from .parameters import LOADING, THRESHOLDS, Settings, declare
+from .parameters import LOADING, THRESHOLDS, WIRING, Settings, declare
 from .qos import LATCHED, RESULTS
 from .stream import Stream
 
@@ -27,8 +28,9 @@ class DetectorNode(LifecycleNode):
         super().__init__("detector", **options)
         self.settings = declare(self)
         self._detector: Detector | None = None
-        self._stream: Stream | None = None
-        self._is_active = self._is_mirroring = False
+        self._streams: list[Stream] = []
+        self._track_ids = itertools.count(1)
+        self._is_mirroring = False
         self._idle_reason = "not configured"
         self._mirrored: dict[str, float] = {}
         self._labels = self.create_publisher(LabelInfo, "label_info", LATCHED)
@@ -45,29 +47,33 @@ class DetectorNode(LifecycleNode):
             self._idle_reason = f"cannot configure: {error}"
             self.get_logger().error(self._idle_reason)
             return TransitionCallbackReturn.FAILURE
-        self._stream = Stream(self, lambda: cast(Detector, self._detector))
         self._idle_reason = "not active"
         self._mirror_thresholds()
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
-        cast(Stream, self._stream).start(self.settings.image_transport)
-        self._is_active = True
+        self._open_streams()
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
-        cast(Stream, self._stream).stop()
-        self._is_active = False
+        self._close_streams()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
-        if self._stream is not None:
-            self._stream.close()
-        self._stream = self._detector = None
-        self._is_active, self._idle_reason = False, "not configured"
+        self._close_streams()
+        self._detector, self._idle_reason = None, "not configured"
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_error = on_cleanup
+
+    def _open_streams(self) -> None:
+        detector = cast(Detector, self._detector)
+        for camera in self.settings.cameras:
+            self._streams.append(Stream(self, camera, detector, self.settings, self._track_ids))
+
+    def _close_streams(self) -> None:
+        while self._streams:
+            self._streams.pop().close()
 
     def _load(self, settings: Settings) -> Detector:
         detector = Detector(**{name: getattr(settings, name) for name in LOADING})
@@ -83,6 +89,8 @@ class DetectorNode(LifecycleNode):
             setattr(detector, name, getattr(detector.info, name) if chosen is None else chosen)
         detector.tile_size = settings.tile_size
         self._detector = detector
+        for stream in self._streams:
+            stream.adopt(detector, settings)
         self._labels.publish(
             label_info(detector.class_names, detector.score_threshold, self._now())
         )
@@ -101,8 +109,9 @@ class DetectorNode(LifecycleNode):
             self.get_logger().error(f"parameter refused: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = new
-        if self._is_active and new.image_transport != old.image_transport:
-            cast(Stream, self._stream).start(new.image_transport)
+        if self._streams and any(getattr(new, name) != getattr(old, name) for name in WIRING):
+            self._close_streams()
+            self._open_streams()
         return SetParametersResult(successful=True)
 
     def _mirror_thresholds(self) -> None:
@@ -115,18 +124,16 @@ class DetectorNode(LifecycleNode):
             self._is_mirroring = False
 
     def _keep_up(self) -> None:
-        if self._stream is not None:
-            self._stream.follow_publishers()
+        for stream in self._streams:
+            stream.keep_up()
+        if self._detector is not None:
             self._mirror_thresholds()
 
     def _report(self) -> None:
-        status = self._stream.status() if self._stream is not None else None
-        status = status or DiagnosticStatus(
-            level=DiagnosticStatus.WARN,
-            name=self.get_fully_qualified_name(),
-            message=self._idle_reason,
-        )
-        self._diagnostics.publish(DiagnosticArray(header=self._now(), status=[status]))
+        name = self.get_fully_qualified_name()
+        idle = DiagnosticStatus(level=DiagnosticStatus.WARN, name=name, message=self._idle_reason)
+        statuses = [stream.status() for stream in self._streams] or [idle]
+        self._diagnostics.publish(DiagnosticArray(header=self._now(), status=statuses))
 
     def _now(self) -> Header:
         return Header(stamp=self.get_clock().now().to_msg())

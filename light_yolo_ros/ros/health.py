@@ -34,7 +34,9 @@ class Health:
         self._fault = f"frame skipped: {cause}"
         self._warn("rejected", self._fault)
 
-    def status(self, images: FollowingSubscription, backend: str) -> DiagnosticStatus:
+    def status(
+        self, images: FollowingSubscription, backend: str, depth: str, is_depth_faulty: bool
+    ) -> DiagnosticStatus:
         """Report on the time since the last report."""
         now = time.monotonic()
         level, message = (
@@ -47,6 +49,9 @@ class Health:
         elif now - self._last_frame > SILENCE_SECONDS:
             level, message = DiagnosticStatus.WARN, self._explain_silence(images)
             self._warn("silence", message)
+        elif is_depth_faulty:
+            level, message = DiagnosticStatus.WARN, depth
+            self._warn("depth", message)
         seconds = now - self._window_start
         values = {
             "input_hz": f"{self._received / seconds:.1f}",
@@ -54,6 +59,7 @@ class Health:
             "latency_ms": f"{statistics.median(self._latencies or [0]) * 1e3:.2f}",
             "frames_rejected": str(self._rejected),
             "backend": backend,
+            "depth": depth,
         }
         self._window_start, self._latencies, self._received, self._fault = now, [], 0, ""
         return DiagnosticStatus(
@@ -65,15 +71,8 @@ class Health:
         )
 
     def _explain_silence(self, images: FollowingSubscription) -> str:
-        kinds = {publisher.topic_type for publisher in images.publishers}
-        if images.type_name in kinds:
-            seconds = time.monotonic() - self._last_frame
-            return f"{images.topic} has a publisher, but no frame has come for {seconds:.0f} s"
-        if kinds:
-            return (
-                f"{images.topic} carries {', '.join(kinds)}, not {images.type_name}: "
-                "check the topic and image_transport"
-            )
+        if any(publisher.topic_type == images.type_name for publisher in images.publishers):
+            return images.silence()
         seen = [
             topic
             for topic, types in self._node.get_topic_names_and_types()
@@ -81,7 +80,7 @@ class Health:
             and self._node.count_publishers(topic)
             and not topic.endswith("/debug_image")
         ]
-        return f"nothing publishes {images.topic}; image topics: {', '.join(seen) or 'none'}"
+        return f"{images.silence()}; image topics: {', '.join(seen) or 'none'}"
 
     def _warn(self, kind: str, message: str) -> None:
         now = time.monotonic()

@@ -15,11 +15,21 @@ from ..errors import SettingError
 from .environment import large_image_profile
 from .parameters import Settings
 
-TOPICS = ("image", "detections", "debug_image", "label_info")
+TOPICS = (
+    "image",
+    "depth",
+    "camera_info",
+    "detections",
+    "detections_3d",
+    "markers",
+    "debug_image",
+    "label_info",
+)
+_TYPES: dict[type, Any] = {type(None): float, tuple: list[str]}
 _PARAMETERS = {
     **{
         field.name: (
-            float if field.default is None else type(field.default),
+            _TYPES.get(type(field.default), type(field.default)),
             field.metadata["description"],
         )
         for field in dataclasses.fields(Settings)

@@ -1,10 +1,11 @@
 """Between ROS messages and the package's own types."""
 
 import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sensor_msgs import msg as sensor_msgs
 from std_msgs.msg import Header
 from vision_msgs.msg import (
@@ -16,7 +17,8 @@ from vision_msgs.msg import (
 )
 
 from ..core.boxes import centres, sizes
-from ..core.detections import Detections, Image
+from ..core.camera_model import CameraModel
+from ..core.detections import Detections
 from ..core.message_fields import stamp_ns
 
 
@@ -26,13 +28,26 @@ def header_at(nanoseconds: int, frame_id: str) -> Header:
     return header
 
 
-def image_message(image: Image, header: Header) -> sensor_msgs.Image:
-    height, width = image.shape[:2]
-    message = sensor_msgs.Image(
-        header=header, height=height, width=width, encoding="bgr8", step=3 * width
-    )
-    message.data = array.array("B", image.tobytes())  # Humble checks plain bytes one by one
+def image_message(
+    pixels: NDArray[Any], header: Header, encoding: str = "bgr8"
+) -> sensor_msgs.Image:
+    height, width = pixels.shape[:2]
+    message = sensor_msgs.Image(header=header, height=height, width=width, encoding=encoding)
+    message.step = pixels[0].nbytes
+    message.data = array.array("B", pixels.tobytes())  # Humble checks plain bytes one by one
     return message
+
+
+def camera_info(camera: CameraModel, header: Header) -> sensor_msgs.CameraInfo:
+    """For a camera without distortion."""
+    width, height = camera.size_wh
+    info = sensor_msgs.CameraInfo(
+        header=header, width=width, height=height, distortion_model="plumb_bob", d=[0.0] * 5
+    )
+    info.k, info.r, info.p = (
+        m.ravel() for m in (camera.matrix, np.eye(3), camera.matrix @ np.eye(3, 4))
+    )
+    return info
 
 
 def recorded_image_message(recorded: Any) -> Any:
@@ -50,6 +65,13 @@ def label_info(class_names: Sequence[str], threshold: float, header: Header) -> 
     return LabelInfo(header=header, class_map=classes, threshold=float(threshold))
 
 
+def identities(found: Detections, class_names: Sequence[str]) -> Iterable[tuple[str, str, float]]:
+    """Each detection's `id`, `class_id` and `score`."""
+    tracks = [""] * len(found) if found.track_ids is None else map(str, found.track_ids.tolist())
+    names = (class_names[index] for index in found.class_ids.tolist())
+    return zip(tracks, names, found.scores.tolist(), strict=True)
+
+
 class DetectionMessages:
     """Fills the same message objects for every frame: making them costs more than sending them."""
 
@@ -61,10 +83,13 @@ class DetectionMessages:
     ) -> Detection2DArray:
         while len(self._spare) < len(found):
             self._spare.append(Detection2D(results=[ObjectHypothesisWithPose()]))
-        rows = np.column_stack((centres(found.xyxy), sizes(found.xyxy), found.scores)).tolist()
-        for item, row, class_id in zip(self._spare, rows, found.class_ids.tolist(), strict=False):
+        rows = np.column_stack((centres(found.xyxy), sizes(found.xyxy))).tolist()
+        for item, row, identity in zip(
+            self._spare, rows, identities(found, class_names), strict=False
+        ):
             box, hypothesis = item.bbox, item.results[0].hypothesis
             centre = box.center.position
-            centre.x, centre.y, box.size_x, box.size_y, hypothesis.score = row
-            item.header, hypothesis.class_id = header, class_names[class_id]
+            item.header = header
+            item.id, hypothesis.class_id, hypothesis.score = identity
+            centre.x, centre.y, box.size_x, box.size_y = row
         return Detection2DArray(header=header, detections=self._spare[: len(found)])

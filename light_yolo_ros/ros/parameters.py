@@ -1,6 +1,8 @@
 """The detector node's parameters: each default, description and range, written once."""
 
 import dataclasses
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +12,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ..core.pixels import MAX_SIDE
+from ..core.tracking import TIMEOUT_SECONDS
 from ..errors import SettingError
 from ..inference.backends import BACKENDS, PRECISIONS
 from ..inference.detector import DEFAULT_MODEL, check_settings
@@ -17,6 +20,8 @@ from ..inference.device import Device
 
 # Changing one of these loads the model again.
 LOADING = ("model", "device", "backend", "precision", "threads")
+# Changing one of these subscribes again.
+WIRING = ("image_transport", "depth_transport", "cameras")
 # These follow the model until the user sets them.
 THRESHOLDS = ("score_threshold", "iou_threshold")
 
@@ -42,10 +47,27 @@ class Settings:
         0, "Also detect in tiles of this many source pixels; 0 is off", limits=(0, MAX_SIDE)
     )
     image_transport: str = _parameter("raw", "The kind of input", choices=("raw", "compressed"))
+    depth_transport: str = _parameter(
+        "raw", "The kind of depth", choices=("raw", "compressedDepth")
+    )
+    rectified: bool = _parameter(False, "The image is rectified: use camera_info's P, not K and D")
+    max_depth_gap: float = _parameter(
+        0.05, "The most seconds between an image and its depth", limits=(0.0, 10.0)
+    )
+    tracking: bool = _parameter(True, "Fill each detection's id")
+    track_timeout: float = _parameter(
+        TIMEOUT_SECONDS, "Seconds that an unseen object keeps its id", limits=(0.01, 60.0)
+    )
+    cameras: Sequence[str] = _parameter(("",), "Each name gets its own topics, as NAME/image")
     autostart: bool = _parameter(True, "Configure and activate at start", read_only=True)
 
     def __post_init__(self) -> None:
         Device.parse(self.device)
+        if len(set(self.cameras)) != len(self.cameras) or not self.cameras:
+            raise SettingError(f"cameras must be one or more different names, not {self.cameras}")
+        for name in filter(None, self.cameras):
+            if not re.fullmatch(r"/?[A-Za-z]\w*(/[A-Za-z]\w*)*", name, re.ASCII):
+                raise SettingError(f"cameras: {name!r} cannot be part of a topic's name")
         check_settings(self.score_threshold or 0, self.iou_threshold or 0, self.tile_size)
         for field in dataclasses.fields(self):
             choices, value = field.metadata.get("choices"), getattr(self, field.name)
@@ -66,6 +88,7 @@ def declare(node: Node) -> Settings:
     values = {}
     for field in dataclasses.fields(Settings):
         default = Parameter.Type.DOUBLE if field.default is None else field.default
+        default = list(default) if isinstance(default, tuple) else default
         try:
             values[field.name] = node.declare_parameter(field.name, default, _describe(field)).value
         except ParameterException as error:

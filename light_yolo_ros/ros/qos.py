@@ -10,6 +10,13 @@ RESULTS = QoSProfile(depth=10)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
+def transported(node: Node, topic: str, transport: str) -> str:
+    """As in image_transport, a compressed topic lies below the raw one, wherever that is mapped."""
+    if transport == "raw":
+        return topic
+    return f"{node.resolve_topic_name(topic).removesuffix(f'/{transport}')}/{transport}"
+
+
 class FollowingSubscription:
     """Reliable when every publisher is, since best effort loses most large images; else best
     effort, since a reliable subscriber hears nothing from such a publisher.
@@ -38,7 +45,17 @@ class FollowingSubscription:
             self._policies = reliability, durability = policies
             qos = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
             self._subscription = self._node.create_subscription(*self._arguments, qos)
-            self._node.get_logger().info(f"subscribed to {self.topic} ({reliability.name.lower()})")
+            if offers:
+                self._node.get_logger().info(f"following {self.topic}: {reliability.name.lower()}")
+
+    def silence(self) -> str:
+        """Say why no message may have come."""
+        kinds = {publisher.topic_type for publisher in self.publishers}
+        if self.type_name in kinds:
+            return f"{self.topic} has a publisher, but it sends nothing"
+        if kinds:
+            return f"{self.topic} carries {', '.join(kinds)}, not {self.type_name}"
+        return f"nothing publishes {self.topic}"
 
     def close(self) -> None:
         if self._subscription is not None:

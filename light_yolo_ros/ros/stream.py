@@ -1,6 +1,6 @@
-"""One camera's way through the node: message, pixels, detections, message."""
+"""One camera's way through the node: message, pixels, detections, tracks, message, depth."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -8,51 +8,54 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
+from ..core.detections import size_wh
 from ..core.drawing import annotate
-from ..core.message_fields import decode_image
+from ..core.message_fields import decode_image, stamp_ns
+from ..core.tracking import Tracker
 from ..errors import ImageError
 from ..inference.detector import Detector
+from .depth_stream import DepthStream, Seen
 from .health import Health
 from .messages import DetectionMessages, image_message
-from .qos import RESULTS, FollowingSubscription
+from .parameters import Settings
+from .qos import RESULTS, FollowingSubscription, transported
 
 
 class Stream:
-    def __init__(self, node: Node, detector: Callable[[], Detector]) -> None:
-        self._node, self._detector = node, detector
-        self._detections = node.create_publisher(Detection2DArray, "detections", RESULTS)
-        self._debug = node.create_publisher(Image, "debug_image", 1)
-        self._message = DetectionMessages()
-        self._health = Health(node)
-        self._images: FollowingSubscription | None = None
+    """It exists while the node is active."""
 
-    def start(self, transport: str) -> None:
-        self.stop()
-        kind, topic = Image, "image"
-        if transport == "compressed":
-            base = self._node.resolve_topic_name(topic).removesuffix("/compressed")
-            kind, topic = CompressedImage, f"{base}/compressed"
-        self._health = Health(self._node)
-        self._images = FollowingSubscription(self._node, kind, topic, self._on_image)
+    def __init__(
+        self, node: Node, camera: str, detector: Detector, settings: Settings, ids: Iterator[int]
+    ) -> None:
+        prefix = f"{camera}/" if camera else ""
+        self._node, self._detector, self._settings, self._ids = node, detector, settings, ids
+        self._detections = node.create_publisher(Detection2DArray, f"{prefix}detections", RESULTS)
+        self._debug = node.create_publisher(Image, f"{prefix}debug_image", 1)
+        self._message, self._health = DetectionMessages(), Health(node)
+        self._tracker = Tracker(settings.track_timeout, ids)
+        self._depth = DepthStream(node, prefix, settings)
+        kind = Image if settings.image_transport == "raw" else CompressedImage
+        topic = transported(node, f"{prefix}image", settings.image_transport)
+        self._images = FollowingSubscription(node, kind, topic, self._on_image)
 
-    def stop(self) -> None:
-        if self._images is not None:
-            self._images.close()
-            self._images = None
+    def adopt(self, detector: Detector, settings: Settings) -> None:
+        if detector.class_names != self._detector.class_names or not settings.tracking:
+            self._tracker = Tracker(ids=self._ids)
+        self._detector, self._settings = detector, settings
+        self._tracker.timeout, self._depth.settings = settings.track_timeout, settings
+
+    def keep_up(self) -> None:
+        self._images.follow()
+        self._depth.keep_up()
+
+    def status(self) -> DiagnosticStatus:
+        return self._health.status(self._images, self._detector.backend, *self._depth.report())
 
     def close(self) -> None:
-        self.stop()
+        self._images.close()
+        self._depth.close()
         self._node.destroy_publisher(self._detections)
         self._node.destroy_publisher(self._debug)
-
-    def follow_publishers(self) -> None:
-        if self._images is not None:
-            self._images.follow()
-
-    def status(self) -> DiagnosticStatus | None:
-        if self._images is None:
-            return None
-        return self._health.status(self._images, self._detector().backend)
 
     def _on_image(self, message: Any) -> None:
         """An error in inference is not caught: it ends the node, for a supervisor to restart."""
@@ -62,10 +65,11 @@ class Stream:
         except ImageError as error:
             self._health.rejected(str(error))
             return
-        detector = self._detector()
-        found = detector(image)
-        self._detections.publish(self._message(found, detector.class_names, message.header))
+        found, names = self._detector(image), self._detector.class_names
+        if self._settings.tracking:
+            found = self._tracker(found, stamp_ns(message))
+        self._detections.publish(self._message(found, names, message.header))
         self._health.published()
+        self._depth.add(Seen(message.header, size_wh(image), found, names))
         if self._debug.get_subscription_count():
-            drawn = annotate(image, found, detector.class_names)
-            self._debug.publish(image_message(drawn, message.header))
+            self._debug.publish(image_message(annotate(image, found, names), message.header))
