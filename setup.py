@@ -42,9 +42,10 @@ setup(
         "teacher": ["transformers"],
         "test": [
             "hypothesis",
-            "mypy",
+            "mypy==2.5.*",
             "pytest",
-            "ruff",
+            "ruff==0.17.*",
+            "scipy",
             "types-psutil",
             "types-PyYAML",
             "types-tqdm",

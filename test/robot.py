@@ -51,11 +51,12 @@ class Robot:
     def until(self, is_done):
         assert self.session.wait(is_done, PATIENCE), self.log
 
-    def diagnosis(self, words):
+    def diagnosis(self, words, meanwhile=lambda: None):
         """Wait for a status of this test's node whose message has `words` in it."""
         reports = self.listen(DiagnosticArray, "/diagnostics")
 
         def matching():
+            meanwhile()
             statuses = (status for report in reports for status in report.status)
             return [
                 s

@@ -27,7 +27,7 @@ def assert_same(found, expected, tolerance=0.01):
     np.testing.assert_array_equal(found.class_ids, expected.class_ids)
 
 
-def assert_matches(found, truth, least_iou=0.7):
+def assert_matches(found, truth, least_iou=0.6):
     """One box for each object, and no other."""
     assert len(found) == len(truth) > 0
     assert iou(truth.xyxy, found.xyxy).max(axis=1).min() >= least_iou

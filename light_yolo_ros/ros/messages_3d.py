@@ -9,7 +9,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from ..core.locating import Located
 from .messages import identities
 
-# A fruit's orientation is not estimated: its variance is that of an angle about which nothing is known.
+# Orientation is not estimated. This is the variance of an angle about which nothing is known.
 UNKNOWN_ANGLE_VARIANCE = 3.29
 LABEL_HEIGHT = 0.03
 

@@ -15,6 +15,7 @@ def test_without_autostart_the_node_waits_for_its_transitions(robot, view):
         assert robot.transition("deactivate")
         robot.until(lambda camera=camera: camera.publisher.get_subscription_count() == 0)
         assert robot.transition("cleanup")
+        robot.node.destroy_publisher(camera.publisher)
 
 
 def test_thresholds_and_the_model_change_live(robot, fast, mango, view):

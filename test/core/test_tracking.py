@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import assert_same, detections
+
+from light_yolo_ros import Tracker
+from light_yolo_ros.core.boxes import iou
+from light_yolo_ros.data.formats import read_split
+
+SCENE = np.array(
+    [
+        (50, 60, 90, 115),
+        (200, 40, 260, 120),
+        (150, 220, 185, 265),
+        (330, 180, 380, 250),
+        (375, 200, 420, 260),
+    ]
+)
+
+
+def ids(tracker, boxes, seconds, shift_xy=(0, 0), class_ids=None):
+    found = detections(np.reshape(boxes, (-1, 4)) + np.tile(shift_xy, 2), None, class_ids)
+    return tracker(found, int(seconds * 1e9)).track_ids.tolist()
+
+
+@given(st.integers(0, 10_000))
+def test_boxes_pass_through_unchanged_with_distinct_ids(seed):
+    rng, tracker = np.random.default_rng(seed), Tracker()
+    for _ in range(12):
+        corners = rng.uniform(0, 200, (rng.integers(9), 2))
+        found = detections(np.hstack((corners, corners + rng.uniform(0.1, 80, corners.shape))))
+        tracked = tracker(found, int(rng.choice((0, 1, 5e7, 1e8, 3e9))))
+        assert_same(tracked, found, 0)
+        assert len(set(tracked.track_ids)) == len(found)
+
+
+@given(st.integers(0, 10_000))
+def test_ids_hold_under_a_moving_camera_with_uneven_gaps_and_any_order(seed):
+    rng, tracker = np.random.default_rng(seed), Tracker()
+    velocity, first = rng.uniform(-400, 400, 2), np.array(ids(tracker, SCENE, 0))
+    for seconds in rng.choice((0.033, 0.033, 0.1, 0.3), 20).cumsum():
+        order = rng.permutation(len(SCENE))
+        boxes = SCENE[order] + rng.normal(0, 1, SCENE.shape)
+        assert ids(tracker, boxes, seconds, velocity * seconds) == first[order].tolist()
+
+
+def test_a_jolt_larger_than_the_fruit_keeps_the_ids():
+    tracker = Tracker()
+    assert (
+        ids(tracker, SCENE, 0) == ids(tracker, SCENE, 0.03) == ids(tracker, SCENE, 0.06, (130, -70))
+    )
+
+
+def test_a_fruit_keeps_its_id_behind_a_leaf_while_the_camera_turns_back():
+    tracker = Tracker()
+    first = ids(tracker, SCENE, 0)
+    for seconds in np.arange(1, 60) / 30:
+        hidden = int(0.5 < seconds < 1.6)
+        assert (
+            ids(tracker, SCENE[hidden:], seconds, (200 * np.sin(2 * seconds), 0)) == first[hidden:]
+        )
+
+
+def test_a_lone_fruit_coasts_through_empty_frames_until_it_times_out():
+    tracker = Tracker()
+    for seconds in np.arange(0, 6, 0.1):
+        is_seen = seconds < 1 or 2 < seconds < 2.5 or seconds > 5
+        expected = [1 if seconds < 5 else 2] * int(is_seen)
+        assert ids(tracker, SCENE[: int(is_seen)], seconds, (120 * seconds, 0)) == expected
+
+
+def test_stamps_going_backwards_reset_without_reusing_ids():
+    tracker = Tracker()
+    assert ids(tracker, SCENE[:2], 10) == ids(tracker, SCENE[:2], 10) == [1, 2]
+    assert ids(tracker, SCENE[:2], 9.9) == [3, 4]
+
+
+def test_an_id_never_passes_to_another_class():
+    tracker = Tracker()
+    assert ids(tracker, SCENE[:1], 0, class_ids=[0]) != ids(tracker, SCENE[:1], 0.03, class_ids=[1])
+
+
+@pytest.mark.parametrize("prefix", ["day-", "night-"])
+def test_pans_across_real_images(real_data, fast, prefix):
+    samples = [
+        s for s in read_split(real_data / "mango", "test").samples if s.path.name.startswith(prefix)
+    ]
+    kept = seen = 0
+    for sample in samples[::2]:
+        (image, truth), tracker, history = sample.load(["mango"]), Tracker(), {}
+        width = image.shape[1] * 3 // 5
+        for frame, share in enumerate((1 - np.cos(np.linspace(0, np.pi, 20))) / 2):
+            left = int(share * (image.shape[1] - width))
+            found = tracker(fast(image[:, left : left + width]), frame * 10**8)
+            overlaps = iou(truth.xyxy, found.xyxy + np.array((left, 0, left, 0)))
+            for fruit in np.flatnonzero(overlaps.max(axis=1, initial=0) > 0.5):
+                history.setdefault(fruit, []).append(found.track_ids[overlaps[fruit].argmax()])
+        kept += sum(np.bincount(each).max() for each in history.values())
+        seen += sum(map(len, history.values()))
+    print(f"{prefix} sightings under the fruit's usual id: {kept} of {seen}")
+    assert kept > 0.95 * seen > 300
