@@ -1,9 +1,10 @@
 # The shipped `mango` model. models/mango.md has the command, with the folders that it adds.
 architecture: light-yolo-relu
 size: 512
-crop: 384
+crop: 256
 epochs: 1500
-batch: 32
+minutes: 75
+batch: 16
 learning_rate: 0.003
 weight_decay: 0.08
 degrees: 15
@@ -11,7 +12,7 @@ quarter_turns: 0.15
 hue_degrees: 20
 scale: [0.5, 2.0]
 backgrounds: 0.05
-variants: 8
+variants: 4
 leaves: true
 sources:
   day-*: {sampling: 4}

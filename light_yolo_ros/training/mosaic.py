@@ -43,7 +43,7 @@ def draw_batch(
     splits = rng.uniform(0.25, 0.75, (count, 2)) * side
     splits = np.where(rng.random((count, 1)) < mosaic, splits.round(), side)
     tiles = _place_tiles(pool, recipe, splits, side, rng)
-    pixels = _render(pool, tiles, splits, side, rng.uniform(0, 160, (count, 1, 1, 1)))
+    pixels = _render(pool, tiles, splits, side, rng.uniform(0, 160, (count, 1, 1)))
     return Batch(pixels, to_device(_targets(pool, tiles), pixels.device))
 
 
@@ -79,12 +79,13 @@ def _place_tiles(
 def _render(pool: Pool, tiles: _Tiles, splits: Floats, side: int, fill: Floats) -> Tensor:
     device = pool.pixels.device
     axis = torch.arange(side, device=device) + 0.5
+    byte_values = to_device(np.array((1, 1 << 8, 1 << 16), np.int32), device).view(3, 1, 1, 1)
     beyond = axis > to_device(splits.astype(np.float32), device)[..., None]
     is_right, is_lower = beyond[:, 0, None, :], beyond[:, 1, :, None]
 
     def per_pixel(values: Floats | Ints) -> Tensor:
         kind: Any = np.float32 if values.dtype.kind == "f" else np.int64
-        a, b, c, d = to_device(values.astype(kind), device).T[..., None, None]
+        a, b, c, d = to_device(values.astype(kind).T, device)[..., None, None]
         return torch.where(is_lower, torch.where(is_right, d, c), torch.where(is_right, b, a))
 
     def source_axis(index: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -95,17 +96,19 @@ def _render(pool: Pool, tiles: _Tiles, splits: Floats, side: int, fill: Floats) 
         inside = (position >= 0) & (position <= extent)
         position = torch.minimum((position - 0.5).clamp(min=0), extent - 1)
         cell = torch.minimum(position.floor(), extent - 2)
-        return cell.long(), (position - cell)[..., None], inside, extent.long()
+        return cell.long(), position - cell, inside, extent.long()
 
     def gather(index: Tensor) -> Tensor:
-        return pool.pixels[index][..., None].view(torch.uint8)[..., :3].float()
+        return (pool.pixels.take(index) & 255 * byte_values).float()
 
     x, x_part, x_inside, width = source_axis(0)
     y, y_part, y_inside, _ = source_axis(1)
     upper = per_pixel(pool.starts[tiles.images]) + y * width + x
     above, below = (gather(row).lerp_(gather(row + 1), x_part) for row in (upper, upper + width))
     outside = to_device(fill.astype(np.float32), device)
-    return torch.where((x_inside & y_inside)[..., None], above.lerp_(below, y_part), outside)
+    planes = above.lerp_(below, y_part).div_(byte_values.float())
+    planes.lerp_(outside, 1 - (x_inside & y_inside).float())
+    return planes.permute(1, 2, 3, 0)
 
 
 def _targets(pool: Pool, tiles: _Tiles) -> Floats:
