@@ -39,7 +39,6 @@ setup(
         "cuda": ["safetensors>=0.4", "torch>=2.3"],
         "eval": EVAL,
         "train": [*EVAL, "msgspec", "onnx", "onnxscript", "safetensors>=0.4", "torch>=2.9"],
-        "teacher": ["transformers"],
         "test": [
             "hypothesis",
             "mypy==2.5.*",

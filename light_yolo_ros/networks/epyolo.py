@@ -141,4 +141,4 @@ class EPYOLO(Network):
         n4 = self.bottom_up4(stack(self.down3(n3), p4))
         n5 = self.bottom_up5(stack(self.down4(n4), p5))
         maps = [head(level) for head, level in zip(self.heads, (n3, n4, n5), strict=True)]
-        return Features([(level, level) for level in maps], stack(c4, n4))
+        return [(level, level) for level in maps]

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from .blocks import Conv, RepConv, stack, upsample
+from .blocks import Conv, RepConv, upsample
 from .network import Features, Network
 
 STEM_WIDTH = 16
@@ -36,4 +36,4 @@ class FastNet(Network):
         c32 = self.stages[2](c16)
         p16 = self.merge16(c16 + upsample(self.reduce32(c32)))
         p8 = self.head(c8 + upsample(self.reduce16(p16)))
-        return Features([(p8, p8)], stack(c16, p16))
+        return [(p8, p8)]

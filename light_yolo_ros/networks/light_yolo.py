@@ -111,7 +111,7 @@ class LightYOLO(Network):
             maps.append(stage(maps[-1]))
         levels = self.neck(*maps[1:4], self.pyramid(maps[4]))
         heads = zip(levels, self.box_heads, self.score_heads, strict=True)
-        return Features([(box(x), score(x)) for x, box, score in heads], stack(maps[3], levels[1]))
+        return [(box(x), score(x)) for x, box, score in heads]
 
 
 def _head(inputs: int) -> nn.Module:

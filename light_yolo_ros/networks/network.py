@@ -12,6 +12,9 @@ NORMALISED_LIMIT = 6.0
 PRIOR_LOGIT = -6.0
 MAX_LOG_DISTANCE = 6.0
 
+# For each stride: the map that boxes come from, and the one that scores come from.
+Features = list[tuple[Tensor, Tensor]]
+
 
 class Predictions(NamedTuple):
     """One column per anchor point, in network pixels."""
@@ -44,11 +47,6 @@ class Output(nn.Module):
         return torch.cat((self.box(box_map), self.score(score_map)), 1)
 
 
-class Features(NamedTuple):
-    levels: list[tuple[Tensor, Tensor]]  # per stride: the maps that boxes and scores come from
-    guided: Tensor  # at stride 16, for a teacher to guide
-
-
 class Network(nn.Module):
     """Takes BGR pixels whose sides are multiples of 32. Subclasses give `features`."""
 
@@ -60,15 +58,12 @@ class Network(nn.Module):
     def features(self, x: Tensor) -> Features:
         raise NotImplementedError
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        """Return one raw map per stride, then the map that a teacher guides."""
-        levels, guided = self.features(normalise(pixels).to(next(self.parameters()).dtype))
-        return (*(out(*maps) for out, maps in zip(self.outputs, levels, strict=True)), guided)
-
-    def decode(self, outputs: Sequence[Tensor]) -> Predictions:
-        """Each cell holds the log distances from its centre to the four sides, in strides."""
+    def forward(self, pixels: Tensor) -> Predictions:
+        features = self.features(normalise(pixels).to(next(self.parameters()).dtype))
         levels = []
-        for raw, stride in zip(outputs, self.strides, strict=False):
+        for output, maps, stride in zip(self.outputs, features, self.strides, strict=True):
+            # Each cell holds the log distances from its centre to the four sides, in strides.
+            raw = output(*maps)
             height, width = raw.shape[2:]
             xs = torch.arange(width, device=raw.device).expand(height, width)
             ys = torch.arange(height, device=raw.device)[:, None].expand(height, width)
@@ -88,5 +83,5 @@ class Deployed(nn.Module):
         self.network = network
 
     def forward(self, pixels: Tensor) -> Tensor:
-        predictions = self.network.decode(self.network(pixels))
+        predictions = self.network(pixels)
         return torch.cat((predictions.xyxy, predictions.logits.sigmoid()), 1)

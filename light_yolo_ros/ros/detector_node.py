@@ -76,7 +76,7 @@ class DetectorNode(LifecycleNode):
             self._streams.pop().close()
 
     def _load(self, settings: Settings) -> Detector:
-        detector = Detector(**{name: getattr(settings, name) for name in LOADING})
+        detector = Detector(**{name: getattr(settings, name) for name in (*LOADING, "tile_size")})
         detector.warm_up(*COMMON_FRAMES_WH)
         self.get_logger().info(f"{settings.model} runs on {detector.backend}")
         for reason in detector.passed_over:

@@ -100,8 +100,8 @@ class _Run:
         recipe, step = self.recipe, self.standing.step
         rng = np.random.default_rng((recipe.seed, step, self.rank))
         mosaic = recipe.mosaic if progress < recipe.mosaic_until else 0.0
-        clean, targets = draw_batch(self.pool, recipe, recipe.batch, mosaic, rng)
-        losses = self.learner.step(distort(clean, recipe, rng), clean, targets, step, progress)
+        pixels, targets = draw_batch(self.pool, recipe, recipe.batch, mosaic, rng)
+        losses = self.learner.step(distort(pixels, recipe, rng), targets, step, progress)
         self.losses.append(losses)
         self.standing.step += 1
 

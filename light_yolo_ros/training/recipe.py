@@ -65,8 +65,6 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     variants: Count = 0
     cutouts: str | None = None
     leaves: bool = False
-    teacher: str | None = None
-    teacher_weight: Weight = 3.0
 
     def source(self, image: Path) -> Source:
         matches = (source for glob, source in self.sources.items() if fnmatch(image.name, glob))

@@ -84,12 +84,9 @@ def test_fine_tuning_keeps_what_a_shipped_model_knows():
     network, info = first_weights(Recipe(init="mango"), ("avocado", "mango"))
     assert info.class_names == ("avocado", "mango")
     pixels = torch.randint(256, (1, 64, 64, 3))
-    torch.testing.assert_close(
-        network.eval()(pixels)[0][:, [0, 1, 2, 3, 5]],
-        shipped_network(pixels)[0],
-        atol=1e-4,
-        rtol=1e-4,
-    )
+    tuned, known = network.eval()(pixels), shipped_network(pixels)
+    torch.testing.assert_close(tuned.xyxy, known.xyxy)
+    torch.testing.assert_close(tuned.logits[:, 1:], known.logits, atol=1e-4, rtol=1e-4)
 
 
 def test_without_a_val_split_some_training_images_are_held_out_and_test_is_not_read(tmp_path):
