@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
+from ..core.allocator import keep_freed_memory
 from ..errors import LightYoloError
 from . import bench, demo, detect, evaluate, export, prelabel, replay, train
 
@@ -33,6 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
     options = parser.parse_args(arguments)
     _log_to_stderr()
+    keep_freed_memory()
     try:
         return int(COMMANDS[options.command].run(options) or 0)
     except KeyboardInterrupt:

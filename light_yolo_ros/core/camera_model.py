@@ -45,7 +45,7 @@ class CameraModel:
         )
         if len(distortion) not in lengths:
             raise DepthError(
-                f"distortion model {info.distortion_model!r} with {len(distortion)} values is not supported"
+                f"unsupported distortion: {info.distortion_model!r} with {len(distortion)} values"
             )
         return cls(size_wh, matrix, distortion, is_fisheye)
 

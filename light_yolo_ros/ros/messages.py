@@ -1,7 +1,7 @@
 """Between ROS messages and the package's own types."""
 
 import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,11 @@ from numpy.typing import NDArray
 from sensor_msgs import msg as sensor_msgs
 from std_msgs.msg import Header
 from vision_msgs.msg import (
-    Detection2D,
-    Detection2DArray,
     LabelInfo,
-    ObjectHypothesisWithPose,
     VisionClass,
 )
 
-from ..core.boxes import centres, sizes
 from ..core.camera_model import CameraModel
-from ..core.detections import Detections
 from ..core.message_fields import stamp_ns
 
 
@@ -63,33 +58,3 @@ def recorded_image_message(recorded: Any) -> Any:
 def label_info(class_names: Sequence[str], threshold: float, header: Header) -> LabelInfo:
     classes = [VisionClass(class_id=i, class_name=name) for i, name in enumerate(class_names)]
     return LabelInfo(header=header, class_map=classes, threshold=float(threshold))
-
-
-def identities(found: Detections, class_names: Sequence[str]) -> Iterable[tuple[str, str, float]]:
-    """Each detection's `id`, `class_id` and `score`."""
-    tracks = [""] * len(found) if found.track_ids is None else map(str, found.track_ids.tolist())
-    names = (class_names[index] for index in found.class_ids.tolist())
-    return zip(tracks, names, found.scores.tolist(), strict=True)
-
-
-class DetectionMessages:
-    """Fills the same message objects for every frame: making them costs more than sending them."""
-
-    def __init__(self) -> None:
-        self._spare: list[Detection2D] = []
-
-    def __call__(
-        self, found: Detections, class_names: Sequence[str], header: Header
-    ) -> Detection2DArray:
-        while len(self._spare) < len(found):
-            self._spare.append(Detection2D(results=[ObjectHypothesisWithPose()]))
-        rows = np.column_stack((centres(found.xyxy), sizes(found.xyxy))).tolist()
-        for item, row, identity in zip(
-            self._spare, rows, identities(found, class_names), strict=False
-        ):
-            box, hypothesis = item.bbox, item.results[0].hypothesis
-            centre = box.center.position
-            item.header = header
-            item.id, hypothesis.class_id, hypothesis.score = identity
-            centre.x, centre.y, box.size_x, box.size_y = row
-        return Detection2DArray(header=header, detections=self._spare[: len(found)])

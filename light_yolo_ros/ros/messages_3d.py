@@ -6,8 +6,8 @@ from std_msgs.msg import ColorRGBA, Header
 from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ..core.detection_cdr import identities
 from ..core.locating import Located
-from .messages import identities
 
 # Orientation is not estimated. This is the variance of an angle about which nothing is known.
 UNKNOWN_ANGLE_VARIANCE = 3.29
@@ -15,7 +15,7 @@ LABEL_HEIGHT = 0.03
 
 
 class Detection3DMessages:
-    """Fills the same message objects for every frame, as DetectionMessages does."""
+    """Fills the same message objects for every frame: making them costs more than sending them."""
 
     def __init__(self) -> None:
         self._spare: list[Detection3D] = []

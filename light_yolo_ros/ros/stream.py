@@ -8,6 +8,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
+from ..core.detection_cdr import serialise_detections
 from ..core.detections import size_wh
 from ..core.drawing import annotate
 from ..core.message_fields import decode_image, stamp_ns
@@ -16,7 +17,7 @@ from ..errors import ImageError
 from ..inference.detector import Detector
 from .depth_stream import DepthStream, Seen
 from .health import Health
-from .messages import DetectionMessages, image_message
+from .messages import image_message
 from .parameters import Settings
 from .qos import RESULTS, FollowingSubscription, transported
 
@@ -31,7 +32,7 @@ class Stream:
         self._node, self._detector, self._settings, self._ids = node, detector, settings, ids
         self._detections = node.create_publisher(Detection2DArray, f"{prefix}detections", RESULTS)
         self._debug = node.create_publisher(Image, f"{prefix}debug_image", 1)
-        self._message, self._health = DetectionMessages(), Health(node)
+        self._health = Health(node)
         self._tracker = Tracker(settings.track_timeout, ids)
         self._depth = DepthStream(node, prefix, settings)
         kind = Image if settings.image_transport == "raw" else CompressedImage
@@ -68,7 +69,7 @@ class Stream:
         found, names = self._detector(image), self._detector.class_names
         if self._settings.tracking:
             found = self._tracker(found, stamp_ns(message))
-        self._detections.publish(self._message(found, names, message.header))
+        self._detections.publish(serialise_detections(found, names, message.header))
         self._health.published()
         self._depth.add(Seen(message.header, size_wh(image), found, names))
         if self._debug.get_subscription_count():

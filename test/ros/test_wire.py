@@ -1,7 +1,14 @@
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rclpy.serialization import deserialize_message
 from vision_msgs import msg
 
+from light_yolo_ros import Detections
+from light_yolo_ros.core.detection_cdr import serialise_detections
 from light_yolo_ros.ros.environment import large_image_profile
+from light_yolo_ros.ros.messages import header_at
 
 # Of vision_msgs 4.1.1.
 TYPE_HASHES = {
@@ -32,3 +39,31 @@ def test_messages_have_the_real_packages_type_hashes(robot, name):
 )
 def test_the_transport_profile_gives_way_to_the_users_set_up(environment, variables):
     assert list(large_image_profile(environment)) == variables
+
+
+names = st.text("aZ_/ ü果", max_size=9)
+
+
+@given(names, st.lists(st.tuples(names, st.integers(0, 10**12)), max_size=4), st.booleans())
+def test_our_bytes_are_the_message_that_rclpy_would_send(frame, rows, is_tracked):
+    header, count = header_at(1_700_000_000_000_000_005, frame), len(rows)
+    expected = msg.Detection2DArray(header=header)
+    for name, track in rows:
+        item = msg.Detection2D(
+            header=header, id=str(track) * is_tracked, results=[msg.ObjectHypothesisWithPose()]
+        )
+        item.results[0].hypothesis.class_id, item.results[0].hypothesis.score = name, 0.75
+        box = item.bbox
+        box.center.position.x, box.center.position.y, box.size_x, box.size_y = (
+            20.0,
+            45.5,
+            20.0,
+            51.0,
+        )
+        expected.detections.append(item)
+    tracks = np.array([track for _, track in rows]) if is_tracked else None
+    found = Detections(
+        np.tile((10.0, 20, 30, 71), (count, 1)), np.full(count, 0.75), np.arange(count), tracks
+    )
+    data = serialise_detections(found, [name for name, _ in rows], header)
+    assert deserialize_message(data, msg.Detection2DArray) == expected

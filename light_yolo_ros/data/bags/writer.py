@@ -7,11 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import TypesysError
 
-from ...core.boxes import centres, sizes
+from ...core.detection_cdr import serialise_detections
 from ...core.detections import Detections
 from ...core.message_fields import DETECTIONS_TYPE, stamp_ns
 from ...errors import DataError, OutputError
@@ -79,36 +78,3 @@ def _hash(topic: Topic) -> str:
         return types_for(topic.type_name, topic.definition).hash_rihs01(topic.type_name)
     except (KeyError, TypesysError):
         return _UNKNOWN_HASH
-
-
-def serialise_detections(found: Detections, names: Sequence[str], header: Any) -> bytes:
-    store = standard_types()
-
-    def make(name: str, *fields: Any) -> Any:
-        return store.types[name.replace("/", "/msg/")](*fields)
-
-    origin = make(
-        "geometry_msgs/Pose",
-        make("geometry_msgs/Point", 0, 0, 0),
-        make("geometry_msgs/Quaternion", 0, 0, 0, 1),
-    )
-    no_pose = make("geometry_msgs/PoseWithCovariance", origin, np.zeros(36))
-    items = []
-    for centre, size, score, class_id in zip(
-        centres(found.xyxy), sizes(found.xyxy), found.scores, found.class_ids, strict=True
-    ):
-        hypothesis = make("vision_msgs/ObjectHypothesis", names[class_id], score)
-        result = make("vision_msgs/ObjectHypothesisWithPose", hypothesis, no_pose)
-        pose = make("vision_msgs/Pose2D", make("vision_msgs/Point2D", *centre), 0.0)
-        items.append(
-            make(
-                "vision_msgs/Detection2D",
-                header,
-                [result],
-                make("vision_msgs/BoundingBox2D", pose, *size),
-                "",
-            )
-        )
-    return bytes(
-        store.serialize_cdr(make("vision_msgs/Detection2DArray", header, items), DETECTIONS_TYPE)
-    )
