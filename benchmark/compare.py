@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -69,7 +71,14 @@ def contenders(options: argparse.Namespace, first: Image, stack: ExitStack) -> d
         return time(image, options.frames, 0)["median_ms"]
 
     folder = options.cache or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    peer, timers = Peer(options.peer_python, folder.resolve(), stack), dict[str, Timer]()
+    peer, timers = (
+        Peer(
+            os.path.abspath(shutil.which(options.peer_python) or options.peer_python),
+            folder.resolve(),
+            stack,
+        ),
+        dict[str, Timer](),
+    )
     detectors = {model: Detector(model, options.device) for model in options.models}
     size = detectors[options.models[0]].info.size
     for name in options.peers:

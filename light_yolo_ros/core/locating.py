@@ -71,13 +71,15 @@ def locate(found: Detections, image_wh: Size, depth: DepthImage, camera: CameraM
 
     hidden = 1 - count / np.isfinite(z[:, _CORE]).sum(axis=1) + at_edge[is_sure].any(axis=1) / 2
     sideways = size[:, 2] * (0.04 + 0.3 * hidden)
-    along = sideways + _noise(centre_z) / 3
-    unit = ray / length[:, None]
-    lengthwise = unit[:, :, None] * unit[:, None, :]
-    covariances = (sideways**2)[:, None, None] * (np.eye(3) - lengthwise) + (along**2)[
-        :, None, None
-    ] * lengthwise
+    covariances = _covariances(ray / length[:, None], sideways + _noise(centre_z) / 3, sideways)
     return Located(found[is_sure], ray * centre_z[:, None], size, covariances)
+
+
+def _covariances(directions: Floats, along: Floats, sideways: Floats) -> Floats:
+    """From the deviations along each line of sight and across it."""
+    lengthwise = directions[:, :, None] * directions[:, None, :]
+    crosswise = np.eye(3) - lengthwise
+    return along[:, None, None] ** 2 * lengthwise + sideways[:, None, None] ** 2 * crosswise
 
 
 def _noise(z: Floats) -> Floats:

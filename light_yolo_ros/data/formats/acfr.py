@@ -34,7 +34,9 @@ def _labels(file: Path, fruit: str) -> list[Label]:
     is_circle = "radius" in header
     wanted = ("c-x", "c-y", "radius") if is_circle else ("x", "y", "dx", "dy")
     if rows and not set(wanted) <= set(header):
-        raise DataError(f"{file}:{rows[0][0]}: expected the header #item,x,y,dx,dy,label")
+        raise DataError(
+            f"{file}:{rows[0][0]}: expected the header, with commas: #item,x,y,dx,dy,label"
+        )
     labels = []
     for line, row in rows[1:]:
         place = f"{file}:{line}"
