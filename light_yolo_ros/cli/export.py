@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SettingError
+from .options import fraction
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,9 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--data", type=Path, help="for --int8: a labelled set or a folder of images"
     )
     parser.add_argument(
-        "--max-ap-loss", type=float, default=0.03, help="refuse INT8 that loses more"
+        "--max-ap-loss", type=fraction, default=0.03, help="refuse INT8 that loses more"
     )
-    parser.add_argument("--score-threshold", type=float, help="default: the best one on validation")
+    parser.add_argument("--score-threshold", type=fraction, help="default: the best on validation")
+    parser.add_argument("--iou-threshold", type=fraction, help="default: 0.5")
     parser.add_argument("--overwrite", action="store_true", help="replace a model of that name")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
@@ -32,12 +34,13 @@ def run(options: argparse.Namespace) -> None:
         raise SettingError("--int8 and --data go together: INT8 is calibrated on your images")
     from ..training.export import export
 
+    thresholds = {name: getattr(options, name) for name in ("score_threshold", "iou_threshold")}
     files, check = export(
         options.source,
         options.out,
         int8_data=options.data,
         max_ap_loss=options.max_ap_loss,
-        score_threshold=options.score_threshold,
+        thresholds={name: value for name, value in thresholds.items() if value is not None},
         overwrite=options.overwrite,
     )
     result: dict[str, Any] = {"files": list(map(str, files))}

@@ -59,9 +59,9 @@ class CameraModel:
             return (pixels - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
         arguments = pixels.reshape(-1, 1, 2), self.matrix, self.distortion
         if self.is_fisheye:
-            return cv2.fisheye.undistortPoints(*arguments).reshape(pixels.shape)
-        # OpenCV 4 has the form that iterates to convergence under another name.
-        undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
-        return undistort(*arguments, R=np.eye(3), P=np.eye(3), criteria=_UNTIL_CONVERGED).reshape(
-            pixels.shape
-        )
+            rays = cv2.fisheye.undistortPoints(*arguments)
+        else:
+            # OpenCV 4 has the form that iterates to convergence under another name.
+            undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+            rays = undistort(*arguments, R=np.eye(3), P=np.eye(3), criteria=_UNTIL_CONVERGED)
+        return np.asarray(rays, float).reshape(pixels.shape)

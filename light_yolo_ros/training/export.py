@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +19,7 @@ from ..data.formats import is_labelled, read_split, splits
 from ..data.images import find_images, read_image
 from ..errors import DataError, ModelError, OutputError
 from ..evaluation.metrics import CURVE_THRESHOLD, Scores, score
-from ..inference.detector import Detector, check_settings
+from ..inference.detector import Detector
 from ..inference.model_file import INT8_SUFFIX, WEIGHTS_SUFFIX, companion, locate_weights
 from ..networks import load_weights, save_weights
 from .onnx_graph import quietly, to_onnx
@@ -56,7 +56,7 @@ def export(
     *,
     int8_data: Path | None,
     max_ap_loss: float,
-    score_threshold: float | None = None,
+    thresholds: Mapping[str, float],
     overwrite: bool = False,
 ) -> tuple[list[Path], Int8Check | None]:
     """Return the files written. Nothing is written until all of them are made and checked."""
@@ -65,9 +65,7 @@ def export(
     weights, targets = locate_weights(source), _files(out)
     network, info = load_weights(weights)
     refuse_existing(*targets, overwrite=overwrite)
-    if score_threshold is not None:
-        check_settings(score_threshold, info.iou_threshold, 0)
-        info = dataclasses.replace(info, score_threshold=score_threshold)
+    info = dataclasses.replace(info, **thresholds)  # type: ignore[arg-type]
     tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
     info = dataclasses.replace(
         info, weights_id=hashlib.sha256(safetensors.torch.save(tensors)).hexdigest()[:16]
