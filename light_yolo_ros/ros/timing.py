@@ -18,7 +18,7 @@ class NodeTimer:
         self._session, self._client = session, Client(session)
         self._headers = (header_at(stamp, "bench") for stamp in itertools.count(1))
         message, started = image_message(first, next(self._headers)), time.perf_counter()
-        self._pid = session.start_detector(parameters, "--log-level", "warn").pid
+        self._pid = session.start_detector(parameters, "--log-level", "error").pid
         self._client.connect(message)
         self.start_seconds = time.perf_counter() - started
 

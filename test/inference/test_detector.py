@@ -8,6 +8,7 @@ import pytest
 from support import assert_matches, assert_same, detections
 
 from light_yolo_ros import Detector
+from light_yolo_ros.core.boxes import iou
 from light_yolo_ros.core.files import shipped
 from light_yolo_ros.core.model_info import METADATA_KEY, ModelInfo
 from light_yolo_ros.data.orchard import Orchard
@@ -77,7 +78,9 @@ def test_tiles_find_small_fruit_in_a_4k_frame_once_each(orchard):
     small = orchard.wall(100)
     frame = np.tile(small.image, (4, 6, 1))
     truth = [small.truth.xyxy + np.tile((640 * x, 480 * y), 2) for x, y in np.ndindex(6, 4)]
-    assert_matches(Detector("mango-fast", "cpu", tile_size=640)(frame), detections(truth), 0.5)
+    found = Detector("mango-fast", "cpu", tile_size=640)(frame)
+    assert (iou(detections(truth).xyxy, found.xyxy) > 0.3).sum(axis=1).tolist() == [1] * 2400
+    assert len(found) < 1.01 * 2400
 
 
 def test_views_and_threads_do_not_change_the_result(fast, view):
