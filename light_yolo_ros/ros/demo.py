@@ -30,7 +30,7 @@ def run_demo(
     with private_session("demo") as session:
         subscribe = session.node.create_subscription
         subscribe(Detection2DArray, "detections", watcher.on_detections, RESULTS)
-        subscribe(ImageMessage, "debug_image", watcher.pictures.append, 2)
+        subscribe(ImageMessage, "debug_image", watcher.on_picture, 2)
         session.start_detector(parameters)
         session.start("the camera", "light_yolo_ros", ["replay", source, "--loop"])
         if source == SIMULATED:  # only it has depth
@@ -62,6 +62,9 @@ class _Watcher:
         if self.shown < self._frames:
             self.shown += 1
             self._show(_summary(self.shown, message))
+
+    def on_picture(self, message: Any) -> None:
+        self.pictures.append(message)
 
     def on_located(self, message: Any) -> None:
         self._located[stamp_ns(message)] = message.detections
