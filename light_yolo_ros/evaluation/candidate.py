@@ -67,6 +67,7 @@ class Candidate:
             "name": self.name,
             **self._about,
             "frames": self.tally.frames or len(self.counts),
+            "frames_processed": len(self.counts),
             "frames_skipped": self.skipped,
             "threshold": self.threshold,
             "detections": sum(self.counts),

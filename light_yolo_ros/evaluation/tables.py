@@ -30,7 +30,8 @@ def count_rows(evaluation: dict[str, Any]) -> list[dict[str, Any]]:
     return [
         {
             "model": result["name"],
-            "frames": result["frames"],
+            "frames": result["frames_processed"],
+            "scored": 0 if result["ap"] is None else result["frames"],
             "skipped": result["frames_skipped"],
             "detections": result["detections"],
             "threshold": f"{result['threshold']:.2f}",

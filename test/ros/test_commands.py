@@ -15,10 +15,10 @@ def demo(folder, *options):
 
 def test_the_demo_finds_fruit_saves_a_picture_and_keeps_an_older_one(tmp_path):
     (tmp_path / "demo.jpg").write_text("mine")
-    done = demo(tmp_path, "--frames", "20")
+    done = demo(tmp_path, "--frames", "30")
     assert done.returncode == 0, done.stderr
     counts = [int(count) for count in re.findall(r"(\d+) detections", done.stdout)]
-    assert len(counts) == 20
+    assert len(counts) == 30
     assert "grasp target: fruit" in done.stdout
     assert min(counts) >= 3
     assert cv2.imread(str(tmp_path / "demo-2.jpg")).shape == (480, 640, 3)
