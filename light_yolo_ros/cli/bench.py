@@ -80,17 +80,13 @@ def _working_backends(given: dict[str, Any]) -> Iterator[tuple[dict[str, Any], D
     if "backend" in given:
         return
     device = given.get("device", "auto")
-    for backend, (_, kinds) in BACKENDS.items():
-        for kind in kinds:
-            if (device == "auto" or device.startswith(kind)) and not best.backend.startswith(
-                f"{backend} {kind}"
-            ):
-                settings = {
-                    **given,
-                    "backend": backend,
-                    "device": kind if device == "auto" else device,
-                }
-                try:
-                    yield settings, Detector(**settings)
-                except (DeviceError, SettingError) as error:
-                    logger.info("left out: %s", error)
+    pairs = ((backend, kind) for backend, (_, kinds) in BACKENDS.items() for kind in kinds)
+    for backend, kind in pairs:
+        is_allowed = device == "auto" or device.startswith(kind)
+        if not is_allowed or best.backend.startswith(f"{backend} {kind}"):
+            continue
+        settings = {**given, "backend": backend, "device": kind if device == "auto" else device}
+        try:
+            yield settings, Detector(**settings)
+        except (DeviceError, SettingError) as error:
+            logger.info("left out: %s", error)

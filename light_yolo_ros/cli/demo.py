@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ..core.files import refuse_existing
+from ..core.message_fields import is_compressed
 from ..data.images import write_image
 from ..data.sources import SIMULATED, open_source
 from .options import SOURCE_HELP, add_detector_options, detector_settings, positive
@@ -29,7 +30,7 @@ def run(options: argparse.Namespace) -> None:
     out = options.out or free
     refuse_existing(out, overwrite=options.overwrite)
     settings = detector_settings(options)
-    if hasattr(next(open_source(options.source).frames).message, "format"):
+    if is_compressed(next(open_source(options.source).frames).message):
         settings["image_transport"] = "compressed"
     show = partial(print, flush=True)
     write_image(out, run_demo(options.source, settings, options.frames, show))

@@ -3,6 +3,7 @@
 import argparse
 import logging
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from tqdm import tqdm
 
 from ..core.detections import Image, size_wh
 from ..core.files import check_output
+from ..data.frames import Source
 from ..data.images import write_image
 from ..data.prelabels import Prelabelled, write_prelabels
 from ..data.sources import open_source
@@ -38,9 +40,11 @@ def run(options: argparse.Namespace) -> None:
             f"{options.out} exists and may hold corrected labels: choose a new folder"
         )
     check_output(options.out, options.source, overwrite=False)
-    detector = make_detector(options, open_source(str(options.source.resolve()), options.topic))
-    chosen, saved = _choose(options, detector), dict[str, Prelabelled]()
-    for index, name, image in _readable(options, chosen):
+    open_recording = partial(open_source, str(options.source.resolve()), options.topic)
+    first_pass = open_recording()
+    detector = make_detector(options, first_pass)
+    chosen, saved = _choose(options, first_pass, detector), dict[str, Prelabelled]()
+    for index, name, image in _readable(open_recording(), chosen):
         file_name = Path(name.replace("/", "-")).with_suffix(".png").name
         file_name = f"{index}-{file_name}" if file_name in saved else file_name
         write_image(options.out / "images" / file_name, image)
@@ -51,11 +55,11 @@ def run(options: argparse.Namespace) -> None:
     )
 
 
-def _choose(options: argparse.Namespace, detector: Detector) -> set[int]:
+def _choose(options: argparse.Namespace, source: Source, detector: Detector) -> set[int]:
     threshold = detector.score_threshold
     detector.score_threshold = min(threshold, LOWEST_DOUBTFUL_SCORE)
     indices, thumbnails, weights = [], bytearray(), []
-    for index, _, image in _readable(options, None):
+    for index, _, image in _readable(source, None):
         indices.append(index)
         thumbnails += thumbnail(image)
         weights.append(
@@ -67,10 +71,7 @@ def _choose(options: argparse.Namespace, detector: Detector) -> set[int]:
     return {indices[row] for row in pick(bytes(thumbnails), np.array(weights), options.count)}
 
 
-def _readable(
-    options: argparse.Namespace, only: set[int] | None
-) -> Iterator[tuple[int, str, Image]]:
-    source = open_source(str(options.source.resolve()), options.topic)
+def _readable(source: Source, only: set[int] | None) -> Iterator[tuple[int, str, Image]]:
     for index, frame in enumerate(
         tqdm(source.frames, total=source.count, unit="frame", disable=None, leave=False)
     ):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import DepthError
 from .detections import Floats, Ints
+from .message_fields import is_compressed
 from .pixels import check_size, unpack, view_rows
 
 _RAW = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4", 1.0)}
@@ -23,7 +24,7 @@ class DepthImage:
 
     @classmethod
     def from_message(cls, message: Any) -> "DepthImage":
-        if hasattr(message, "format"):
+        if is_compressed(message):
             return cls._from_compressed(bytes(message.data), message.format)
         if message.encoding.lower() not in _RAW:
             raise DepthError(f"depth must be 16UC1 or 32FC1, not {message.encoding[:40]!r}")

@@ -18,9 +18,14 @@ def stamp_ns(message: Any) -> int:
     return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
 
 
+def is_compressed(message: Any) -> bool:
+    """Tell a CompressedImage from an Image."""
+    return hasattr(message, "format")
+
+
 def decode_image(message: Any) -> Image:
     """Decode a sensor_msgs Image or CompressedImage."""
-    if hasattr(message, "format"):
+    if is_compressed(message):
         return decode_compressed(message.data, message.format)
     shape = message.width, message.height, message.step
     return decode_raw(message.data, message.encoding, *shape, bool(message.is_bigendian))

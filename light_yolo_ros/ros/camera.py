@@ -6,6 +6,7 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo, Image
 
+from ..core.message_fields import is_compressed
 from ..data.frames import Frame
 from ..errors import DataError
 from .client import Client
@@ -91,7 +92,7 @@ def _stamped(frame: Frame, message: Any) -> Any:
 
 
 def _name(session: Session, topic: str, message: Any) -> str:
-    return transported(session.node, topic, "compressed" if hasattr(message, "format") else "raw")
+    return transported(session.node, topic, "compressed" if is_compressed(message) else "raw")
 
 
 def _await_subscriber(session: Session, publisher: Any) -> None:

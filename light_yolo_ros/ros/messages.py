@@ -14,7 +14,7 @@ from vision_msgs.msg import (
 )
 
 from ..core.camera_model import CameraModel
-from ..core.message_fields import stamp_ns
+from ..core.message_fields import is_compressed, stamp_ns
 
 
 def header_at(nanoseconds: int, frame_id: str) -> Header:
@@ -47,7 +47,7 @@ def camera_info(camera: CameraModel, header: Header) -> sensor_msgs.CameraInfo:
 
 def recorded_image_message(recorded: Any) -> Any:
     """Copy a bag reader's Image or CompressedImage, of ROS 1 or 2, field by field."""
-    kind = sensor_msgs.CompressedImage if hasattr(recorded, "format") else sensor_msgs.Image
+    kind = sensor_msgs.CompressedImage if is_compressed(recorded) else sensor_msgs.Image
     plain = set(kind.get_fields_and_field_types()) - {"header", "data"}
     message = kind(**{name: getattr(recorded, name) for name in plain})
     message.header = header_at(stamp_ns(recorded), recorded.header.frame_id)
